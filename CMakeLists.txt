@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(Millrace VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Fast, simple and safe MapReduce for one to twenty machines")
+
+option(MILLRACE_TESTS "Build the tests and benchmark programs" ON)
+option(MILLRACE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${MILLRACE_WERROR}>:-Werror>)
+# Every shared library that a program loads adds to each job's start-up time.
+add_link_options(LINKER:--as-needed)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_library(millrace_sdk INTERFACE)
+target_include_directories(millrace_sdk INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(millrace_sdk INTERFACE cxx_std_17)
+
+add_subdirectory(proto)
+foreach(folder base text records program rpc status cli engine coordinator
+               worker gearman tools apps)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(MILLRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,15 @@
+# Finds the libraries. scripts/build.sh lists the Debian packages that hold them.
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+foreach(module grpc++ libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
+               libzstd liblz4 liblzma sqlite3 cpp-httplib libcrypto)
+  pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
+endforeach()
+find_package(BZip2 REQUIRED)

@@ -1,0 +1,133 @@
+// The C interface between Millrace and a plugin. Plugins in C++ use
+// <millrace/millrace.h>, which is built on it. No exception may cross it.
+//
+// Functions that return int return 0 on success. When a host function fails,
+// the plugin should return non-zero at once; the host knows the reason.
+
+#ifndef MILLRACE_ABI_H_
+#define MILLRACE_ABI_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MR_ABI_VERSION 1u
+// This many bytes can be read past the end of a chunk, and must be readable
+// past the end of each key and value given to `emit`.
+#define MR_PADDING 64u
+// The size of the largest key, and of the largest value.
+#define MR_MAX_PAIR_PART 0x40000000u
+// As MrPair.value_size: the value is `number`, and means its decimal text.
+#define MR_NUMBER 0xFFFFFFFFu
+// The size of the array that a scan function fills.
+#define MR_SCAN_CAPACITY 2200u
+
+typedef struct MrBytes {
+  const char* data;
+  size_t size;
+} MrBytes;
+
+typedef struct MrPair {
+  const char* key;
+  union {
+    const char* value;
+    int64_t number;
+  };
+  uint32_t key_size;
+  uint32_t value_size;
+} MrPair;
+
+// A batch of pairs in which those of one group are neighbours. A group may go
+// on in the next batch.
+typedef struct MrGroups {
+  const MrPair* pairs;
+  const uint8_t* starts;  // Per pair: 1 if it is the first of its group.
+  size_t count;           // 0 at the end.
+} MrGroups;
+
+// Whole records from one file. Lines end in a bare LF.
+typedef struct MrChunk {
+  MrBytes text;
+  MrBytes file;    // As the user typed it.
+  uint32_t input;  // Which INPUT argument the file came from, from 0.
+  // A record is this many lines; or, if 0, `record_bytes` long; or, if that is
+  // 0 too, all of `text`.
+  uint32_t lines_per_record;
+  uint32_t record_bytes;
+} MrChunk;
+
+// The host's functions. The table lives as long as the process, and the host
+// runs one task at a time. The scans may be called from any thread.
+typedef struct MrHost {
+  // Each scans the start of `text`, stores offsets into it in `offsets`,
+  // returns how many, and sets `used` to the bytes that it is done with.
+  // Words: where each run of Unicode letters starts and ends, in turn.
+  size_t (*scan_words)(MrBytes text, uint32_t* offsets, size_t* used);
+  // Where each occurrence of `byte` is.
+  size_t (*scan_byte)(MrBytes text, char byte, uint32_t* offsets, size_t* used);
+  // The offset of the first `needle` in `text`, or text.size.
+  size_t (*find)(MrBytes text, MrBytes needle);
+
+  // From map and combine. The host is done with the bytes on return.
+  int (*emit)(const MrPair* pairs, size_t count);
+  // From reduce and combine. Invalidates the batch before it.
+  int (*next_groups)(MrGroups* groups);
+  // From reduce: appends to the task's output.
+  int (*write)(MrBytes bytes);
+
+  // Both give null data for an unknown name. Valid until the task ends.
+  MrBytes (*setting)(MrBytes name);
+  MrBytes (*side_file_path)(MrBytes name);
+  void (*count)(MrBytes counter, int64_t amount);
+  // Says that the task is alive. A status with null data keeps the last one.
+  void (*progress)(MrBytes status);
+  // Gives the reason for the non-zero return that follows.
+  void (*fail)(MrBytes message);
+  // Where the plugin keeps the key that it is working on, for a fault's report.
+  MrBytes* current_key;
+} MrHost;
+
+enum MrCombiner {
+  MR_COMBINE_NONE,
+  MR_COMBINE_SUM,
+  MR_COMBINE_MIN,
+  MR_COMBINE_MAX
+};
+
+typedef struct MrPlugin {
+  uint32_t abi_version;
+  uint32_t whole_file;        // Map takes each file as one chunk.
+  uint32_t builtin_combiner;  // An MrCombiner; all values are then numbers.
+  uint32_t total_order;
+  uint32_t inputs;  // If not 0, the number of INPUT arguments that it needs.
+  // Keys are partitioned and grouped by what comes before their first
+  // `group_separator` (-1 for none), or by `group_bytes` bytes (0 for none).
+  int32_t group_separator;
+  uint32_t group_bytes;
+
+  // Called around each task, with the state that `begin` made.
+  int (*begin)(void** state);
+  int (*finish_map)(void* state);  // After the last chunk; may emit.
+  void (*end)(void* state);
+
+  int (*map)(void* state, const MrChunk* chunk);
+  // The rest may be null. Both of these pull groups until there are none.
+  int (*reduce)(void* state);
+  int (*combine)(void* state);
+  // Stores each pair's partition, a number below `partitions`, in `out`.
+  int (*partition)(void* state, const MrPair* pairs, size_t count,
+                   uint32_t partitions, uint32_t* out);
+} MrPlugin;
+
+// The one symbol that a plugin exports. The host reads `abi_version` first.
+__attribute__((visibility("default"))) const MrPlugin* millrace_plugin(
+    const MrHost* host);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // MILLRACE_ABI_H_

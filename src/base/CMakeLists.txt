@@ -1,0 +1,3 @@
+millrace_library(base millrace_sdk absl::status absl::statusor absl::strings
+                 absl::cleanup spdlog::spdlog Threads::Threads)
+target_compile_definitions(millrace_base PUBLIC MILLRACE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,52 @@
+#include "base/log.h"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unicode/utf8.h>
+
+#include <cstdint>
+
+namespace millrace {
+
+void InitLog(std::string_view program) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt(std::string(program)));
+  spdlog::set_pattern("%n: %v");
+}
+
+void LogInfo(std::string_view message) {
+  spdlog::info("{}", Printable(message));
+}
+
+void LogWarning(std::string_view message) {
+  spdlog::warn("warning: {}", Printable(message));
+}
+
+void LogError(std::string_view message) {
+  spdlog::error("error: {}", Printable(message));
+}
+
+std::string Printable(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  std::string result;
+  for (size_t end = 0; end < text.size();) {
+    const size_t start = end;
+    UChar32 c = 0;
+    U8_NEXT(bytes, end, text.size(), c);
+    if (c == '\t' || c == '\n' || (c >= 0x20 && c < 0x7F) || c >= 0xA0) {
+      result += text.substr(start, end - start);
+      continue;
+    }
+    for (size_t i = start; i < end; ++i) {
+      result += fmt::format("\\x{:02x}", bytes[i]);
+    }
+  }
+  return result;
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kLongest = 120;
+  return fmt::format("\"{}\"{}", text.substr(0, kLongest),
+                     text.size() > kLongest ? "..." : "");
+}
+
+}  // namespace millrace

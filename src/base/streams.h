@@ -1,0 +1,74 @@
+// The four kinds of stream that join files, the user's code and the engine.
+// Each call carries a batch, so nothing makes an indirect call per record.
+
+#ifndef MILLRACE_BASE_STREAMS_H_
+#define MILLRACE_BASE_STREAMS_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/status.h"
+#include "millrace/abi.h"
+
+namespace millrace {
+
+using Pair = MrPair;
+using Groups = MrGroups;
+
+inline std::string_view View(MrBytes bytes) { return {bytes.data, bytes.size}; }
+inline MrBytes Bytes(std::string_view text) {
+  return {text.data(), text.size()};
+}
+inline std::string_view KeyOf(const Pair& pair) {
+  return {pair.key, pair.key_size};
+}
+inline bool IsNumber(const Pair& pair) { return pair.value_size == MR_NUMBER; }
+// Requires !IsNumber(pair).
+inline std::string_view ValueOf(const Pair& pair) {
+  return {pair.value, pair.value_size};
+}
+
+// Whole records of one piece of a split, followed by MR_PADDING readable bytes.
+struct Chunk : MrChunk {
+  uint32_t piece = 0;  // Its index in the split.
+  uint64_t piece_offset = 0;
+  uint64_t piece_length = 0;
+  uint64_t first_record = 0;  // How many records of the piece came before.
+  uint64_t records = 0;
+};
+
+class ChunkSource {
+ public:
+  virtual ~ChunkSource() = default;
+  // Null at the end. The chunk is valid until the next call.
+  virtual absl::StatusOr<const Chunk*> Next() = 0;
+  // Says that Map threw on the last chunk. OK means carry on with Next.
+  virtual absl::Status OnFault(absl::Status fault) { return fault; }
+};
+
+class PairSink {
+ public:
+  virtual ~PairSink() = default;
+  // Any number of pairs, each key and value followed by MR_PADDING readable
+  // bytes. The sink is done with them on return.
+  virtual absl::Status Add(std::span<const Pair> pairs) = 0;
+};
+
+class GroupSource {
+ public:
+  virtual ~GroupSource() = default;
+  // Empty at the end. The batch is padded as for PairSink, and valid until the
+  // next call.
+  virtual absl::StatusOr<Groups> Next() = 0;
+};
+
+class ByteSink {
+ public:
+  virtual ~ByteSink() = default;
+  virtual absl::Status Write(std::string_view bytes) = 0;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_BASE_STREAMS_H_

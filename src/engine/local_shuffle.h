@@ -1,0 +1,32 @@
+// Pairs in, groups in key order out, within one process: the reduce side of
+// the engine.
+
+#ifndef MILLRACE_ENGINE_LOCAL_SHUFFLE_H_
+#define MILLRACE_ENGINE_LOCAL_SHUFFLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/streams.h"
+#include "engine/workspace.h"
+#include "program/program.h"
+
+namespace millrace {
+
+class LocalShuffle : public PairSink, public GroupSource {
+ public:
+  // Stays within `memory` by spilling to unnamed files in `spill_dir`. Applies
+  // the built-in combiner of `traits`, if any. Add everything before the first
+  // Next. A key's values keep their order.
+  static std::unique_ptr<LocalShuffle> Create(const Traits& traits,
+                                              const TaskContext& context,
+                                              Memory memory,
+                                              const std::string& spill_dir);
+
+  virtual uint64_t bytes_spilled() const = 0;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_ENGINE_LOCAL_SHUFFLE_H_

@@ -1,0 +1,71 @@
+// The user's code behind one interface, be it a plugin or commands.
+
+#ifndef MILLRACE_PROGRAM_PROGRAM_H_
+#define MILLRACE_PROGRAM_PROGRAM_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/progress.h"
+#include "base/streams.h"
+#include "proto/job.pb.h"
+#include "proto/task.pb.h"
+
+namespace millrace {
+
+// What the user's code can see of its attempt, and what it leaves behind.
+struct TaskContext {
+  const JobSpec& job;
+  const Task& task;
+  Progress& progress;
+  std::map<std::string, int64_t, std::less<>> counters;
+  std::set<std::string> warnings;
+  std::string stderr_tail;  // The end of what its commands wrote to stderr.
+};
+
+// One task at a time, on one thread. A fault of the user's code is kAborted;
+// an error from a source or sink is returned as it came.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  virtual const ProgramIdentity& identity() const = 0;
+  const Traits& traits() const { return identity().traits(); }
+
+  // `context` outlives the task. EndTask follows even if BeginTask fails.
+  virtual absl::Status BeginTask(TaskContext& context) = 0;
+  virtual void EndTask() = 0;
+
+  // With a built-in combiner, every value is a number.
+  virtual absl::Status Map(ChunkSource& input, PairSink& out) = 0;
+  // Map in a job without a reduce phase: writes the job's output.
+  virtual absl::Status MapToOutput(ChunkSource& input, ByteSink& out) = 0;
+  // Groups come in key order. A built-in combiner may leave several numbers.
+  virtual absl::Status Reduce(GroupSource& input, ByteSink& out) = 0;
+
+  // Only for Traits::OWN_COMBINER. Groups come in key order. It is called from
+  // inside Map's `out`, and again after Map.
+  virtual absl::Status Combine(GroupSource& input, PairSink& out) = 0;
+  // Only for Traits::own_partitioner. Called from inside an `out`.
+  virtual absl::Status Partition(std::span<const Pair> /*pairs*/,
+                                 uint32_t /*partitions*/, uint32_t* /*out*/) {
+    return absl::UnimplementedError("the program has no partitioner");
+  }
+
+  // Whether a fault in Map is the fault of the chunk last read, so that it can
+  // be narrowed down to a record.
+  virtual bool MapsInStep() const { return false; }
+  // The key that the user's code is on, or was on when it failed, if known.
+  virtual std::optional<std::string_view> CurrentKey() const {
+    return std::nullopt;
+  }
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_PROGRAM_PROGRAM_H_

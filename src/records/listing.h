@@ -1,0 +1,37 @@
+// From the INPUT arguments to the files of a job.
+
+#ifndef MILLRACE_RECORDS_LISTING_H_
+#define MILLRACE_RECORDS_LISTING_H_
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "proto/job.pb.h"
+
+namespace millrace {
+
+struct InputList {
+  // Files and directories. "-" is stdin; it and other pipes are spooled.
+  std::vector<std::string> inputs;
+  // Files that name further inputs, one a line.
+  std::vector<std::string> list_files;
+};
+
+struct Listing {
+  // One piece per file, in input order, each covering its whole file.
+  std::vector<Piece> files;
+  // Changes when a file is added, removed or modified. Spooled input counts by
+  // its contents, and has its hash in place of a modification time.
+  std::string fingerprint;
+};
+
+// Refuses a missing or unreadable input by name. Copies pipes into `spool_dir`,
+// under names made from their contents. A file that several inputs hold is
+// listed for each; PlanSplits drops the repeats.
+absl::StatusOr<Listing> ListInputs(const InputList& list,
+                                   const std::string& spool_dir);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_LISTING_H_

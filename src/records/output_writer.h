@@ -1,0 +1,31 @@
+// Writes one file of a job's final output.
+
+#ifndef MILLRACE_RECORDS_OUTPUT_WRITER_H_
+#define MILLRACE_RECORDS_OUTPUT_WRITER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/atomic_file.h"
+#include "base/streams.h"
+#include "proto/job.pb.h"
+
+namespace millrace {
+
+// Buffers small writes, compresses, and starts writeback as it goes. Leaves
+// nothing behind unless it is committed.
+class OutputWriter : public ByteSink {
+ public:
+  static absl::StatusOr<std::unique_ptr<OutputWriter>> Create(
+      const std::string& path, Codec codec);
+
+  virtual absl::Status Commit(Durability durability) = 0;
+};
+
+// "", ".gz" or ".zst": what follows mr-out-N.
+std::string_view ExtensionOf(Codec codec);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_OUTPUT_WRITER_H_

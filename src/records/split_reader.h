@@ -1,0 +1,46 @@
+// From a split, a stream or bytes in memory to chunks of whole records.
+
+#ifndef MILLRACE_RECORDS_SPLIT_READER_H_
+#define MILLRACE_RECORDS_SPLIT_READER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/progress.h"
+#include "base/streams.h"
+#include "proto/job.pb.h"
+#include "proto/task.pb.h"
+
+namespace millrace {
+
+// The arguments of each of these must outlive its result. Bad or changed input
+// is kInvalidArgument and names the file. Only an empty file read whole gives
+// an empty chunk.
+
+// Ticks `progress` with the bytes read from disk.
+std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
+                                       Progress& progress);
+
+// About `sample_bytes` of the split, in many small chunks that are spread
+// evenly over it. Their `first_record` is meaningless.
+std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
+                                         uint64_t sample_bytes,
+                                         Progress& progress);
+
+std::unique_ptr<ChunkSource> ReadStream(const InputFormat& format,
+                                        const File& stream);
+std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
+                                       std::string_view name,
+                                       std::string_view bytes);
+
+// A record's place for a message, such as "logs/a.txt:1207". It may read the
+// file, to count the lines before the piece.
+std::string DescribeRecord(const JobSpec& job, const Split& split,
+                           const RecordId& record);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_SPLIT_READER_H_

@@ -1,0 +1,30 @@
+// From the files of a job to the inputs of its map tasks.
+
+#ifndef MILLRACE_RECORDS_SPLITS_H_
+#define MILLRACE_RECORDS_SPLITS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "records/listing.h"
+
+namespace millrace {
+
+// The format that `traits` turn the user's choice into: the lab form takes
+// whole files.
+absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
+
+// Cuts large files and packs small ones, keeping input order. The result
+// depends on the arguments and the files alone, and has at least one split.
+// `format` is from FormatFor. A `split_bytes` of 0 picks a size.
+absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
+                                              const Traits& traits,
+                                              const InputFormat& format,
+                                              uint64_t split_bytes);
+
+// About how many bytes of records `split` holds, allowing for compression.
+uint64_t EstimateRecordBytes(const Split& split);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_SPLITS_H_

@@ -1,0 +1,42 @@
+// Shows a job to its user: the progress line, the page, the closing summary
+// and the report.
+
+#ifndef MILLRACE_STATUS_JOB_DISPLAY_H_
+#define MILLRACE_STATUS_JOB_DISPLAY_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/status.h"
+#include "status/snapshot.h"
+
+namespace millrace {
+
+struct DisplayOptions {
+  std::string http;    // [HOST:]PORT; empty: no page.
+  std::string report;  // FILE.html or FILE.json; empty: none.
+  bool quiet = false;  // No progress and no summary.
+};
+
+// Called on the display's own threads; it may wait for the scheduler.
+using SnapshotSource = std::function<JobSnapshot(bool detailed)>;
+
+class JobDisplay {
+ public:
+  // Fails if the port is taken or the report could not be written.
+  static absl::StatusOr<std::unique_ptr<JobDisplay>> Start(
+      const DisplayOptions& options, SnapshotSource source);
+
+  virtual ~JobDisplay() = default;
+
+  // Stops calling the source. Call it while the source still answers.
+  virtual void Stop() = 0;
+  // After Stop, with a detailed snapshot: saves the report, and prints the
+  // summary of a job that succeeded. The caller prints a failure, afterwards.
+  virtual absl::Status Finish(const JobSnapshot& last) = 0;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_STATUS_JOB_DISPLAY_H_
