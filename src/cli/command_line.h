@@ -1,0 +1,91 @@
+// A program's command line: how its options are declared, parsed and refused.
+
+#ifndef MILLRACE_CLI_COMMAND_LINE_H_
+#define MILLRACE_CLI_COMMAND_LINE_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace CLI {
+class App;
+}  // namespace CLI
+
+namespace millrace {
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+// "4096", "64K", "64M", "1.5G" or "2T"; units are powers of 1024.
+absl::StatusOr<uint64_t> ParseSize(std::string_view text);
+// "250ms", "10s", "5m" or "1h30m"; above zero.
+absl::StatusOr<std::chrono::milliseconds> ParseDuration(std::string_view text);
+absl::StatusOr<int64_t> ParseNumber(std::string_view text, int64_t least,
+                                    int64_t most);
+
+// `names` is "-o,--output" for an option, or "INPUT" for a positional argument.
+// `value` names the option's value in the help. Targets must outlive Parse, and
+// keep what they hold unless the option is given.
+class CommandLine {
+ public:
+  // Takes one value of an option. An error is bad usage.
+  using Reader = std::function<absl::Status(const std::string&)>;
+
+  // Comes with --help, which ends with `examples`, and --version.
+  CommandLine(const std::string& program, const std::string& description,
+              const std::string& examples);
+
+  // Once there are subcommands, exactly one must be given.
+  CommandLine Subcommand(const std::string& name,
+                         const std::string& description,
+                         const std::string& examples);
+  // Of a subcommand, after Parse.
+  bool chosen() const;
+
+  // The heading in the help of the options that are added from now on.
+  void Heading(const std::string& heading);
+
+  void Option(const std::string& names, const std::string& value,
+              const std::string& help, Reader read);
+  void RepeatedOption(const std::string& names, const std::string& value,
+                      const std::string& help, Reader read);
+  void Flag(const std::string& names, const std::string& help, bool& target);
+  void Text(const std::string& names, const std::string& value,
+            const std::string& help, std::string& target);
+  void Texts(const std::string& names, const std::string& value,
+             const std::string& help, std::vector<std::string>& target);
+  void Size(const std::string& names, const std::string& help, uint64_t least,
+            uint64_t& target);
+  void Duration(const std::string& names, const std::string& help,
+                std::chrono::milliseconds& target);
+  void Number(const std::string& names, const std::string& help, int least,
+              int most, int& target);
+  // Makes an option or argument that has been added compulsory.
+  void Require(const std::string& name);
+
+  // An exit status if the program should stop here: 0 after --help or
+  // --version, kExitUsage after a message.
+  [[nodiscard]] std::optional<int> Parse(int argc, const char* const* argv);
+  // Prints `message` as Parse would, and returns kExitUsage.
+  [[nodiscard]] int UsageError(std::string_view message) const;
+
+  CLI::App& app() { return *app_; }
+
+ private:
+  CommandLine(std::shared_ptr<CLI::App> root, CLI::App* app)
+      : root_(std::move(root)), app_(app) {}
+
+  std::shared_ptr<CLI::App> root_;
+  CLI::App* app_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_CLI_COMMAND_LINE_H_

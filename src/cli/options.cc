@@ -1,0 +1,172 @@
+#include "cli/options.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/log.h"
+
+namespace millrace {
+namespace {
+
+absl::Status ReadSetting(const std::string& text, JobSpec& job) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    return absl::InvalidArgumentError("expected NAME=VALUE, not " +
+                                      Quoted(text));
+  }
+  // Sorted by name, so that their order makes no other job. The last one wins.
+  const std::string name = text.substr(0, equals);
+  auto& settings = *job.mutable_settings();
+  auto place = std::ranges::lower_bound(settings, name, {}, &Setting::name);
+  if (place == settings.end() || place->name() != name) {
+    const auto index = place - settings.begin();
+    settings.Add()->set_name(name);
+    place = settings.begin() + index;
+    std::rotate(place, settings.end() - 1, settings.end());
+  }
+  place->set_value(text.substr(equals + 1));
+  return absl::OkStatus();
+}
+
+absl::Status ReadSideFile(const std::string& text, JobSpec& job) {
+  const size_t equals = text.find('=');
+  const bool named = equals < text.find('/');
+  const std::filesystem::path path = named ? text.substr(equals + 1) : text;
+  const std::string name =
+      named ? text.substr(0, equals) : path.filename().string();
+  if (name.empty() || path.empty()) {
+    return absl::InvalidArgumentError("expected [NAME=]PATH, not " +
+                                      Quoted(text));
+  }
+  if (std::ranges::count(job.side_files(), name, &SideFile::name) > 0) {
+    return absl::InvalidArgumentError("two side files are named " +
+                                      Quoted(name));
+  }
+  SideFile& file = *job.add_side_files();
+  file.set_name(name);
+  file.set_path(path);
+  return absl::OkStatus();
+}
+
+absl::Status ReadRecords(std::string_view text, InputFormat& format) {
+  const std::string_view argument = text.substr(text.find(':') + 1);
+  if (text == "file") {
+    format.set_records(InputFormat::WHOLE_FILE);
+  } else if (text.starts_with("lines:")) {
+    MR_ASSIGN_OR_RETURN(const int lines, ParseNumber(argument, 1, 1'000'000));
+    format.set_lines_per_record(lines);
+  } else if (text.starts_with("fixed:")) {
+    MR_ASSIGN_OR_RETURN(const int bytes, ParseNumber(argument, 1, 1 << 30));
+    format.set_records(InputFormat::FIXED);
+    format.set_record_bytes(bytes);
+  } else if (text != "lines") {
+    return absl::InvalidArgumentError(
+        "expected lines, lines:N, fixed:N or file, not " + Quoted(text));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StampSideFile(SideFile& side_file) {
+  // Without O_NONBLOCK, opening a FIFO would wait for its writer.
+  MR_ASSIGN_OR_RETURN(const File file,
+                      File::Open(side_file.path(), O_RDONLY | O_NONBLOCK));
+  struct stat info;
+  if (fstat(file.fd(), &info) != 0) return ErrnoError("examine", file.name());
+  if (!S_ISREG(info.st_mode)) {
+    return absl::InvalidArgumentError(file.name() + " is not a regular file");
+  }
+  side_file.mutable_stamp()->set_size(info.st_size);
+  side_file.mutable_stamp()->set_modified_ns(
+      info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddSettingOptions(CommandLine& command_line, JobSpec& job) {
+  command_line.RepeatedOption(
+      "-D", "NAME=VALUE", "A setting for your code to read",
+      [&job](const std::string& text) { return ReadSetting(text, job); });
+  command_line.RepeatedOption(
+      "--side-file", "[NAME=]PATH", "A file for every task to read",
+      [&job](const std::string& text) { return ReadSideFile(text, job); });
+}
+
+void AddRecordOptions(CommandLine& command_line, JobSpec& job) {
+  InputFormat& format = *job.mutable_input_format();
+  command_line.Option(
+      "--records", "KIND", "lines (default), lines:N, fixed:BYTES or file",
+      [&format](const std::string& text) { return ReadRecords(text, format); });
+  command_line.Text("--encoding", "NAME",
+                    "The input's encoding, such as latin1 (default: UTF-8)",
+                    *format.mutable_encoding());
+  command_line.Option(
+      "--max-record", "SIZE", "Refuse a longer record (default: 64M)",
+      [&format](const std::string& text) {
+        MR_ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
+        format.set_max_record_bytes(bytes);
+        return bytes > 0 ? absl::OkStatus()
+                         : absl::InvalidArgumentError("it cannot be 0");
+      });
+}
+
+void AddOutputOptions(CommandLine& command_line, std::string& output_dir,
+                      JobSpec& job) {
+  command_line.Text("-o,--output", "DIR",
+                    "The folder for mr-out-* (default: the current one)",
+                    output_dir);
+  command_line.Option(
+      "--compress", "gzip|zstd", "Compress the output",
+      [&job](const std::string& text) {
+        if (text != "gzip" && text != "zstd") {
+          return absl::InvalidArgumentError("expected gzip or zstd, not " +
+                                            Quoted(text));
+        }
+        job.set_output_codec(text == "gzip" ? CODEC_GZIP : CODEC_ZSTD);
+        return absl::OkStatus();
+      });
+}
+
+void AddInputOptions(CommandLine& command_line,
+                     std::vector<std::string>& inputs,
+                     std::vector<std::string>& list_files) {
+  command_line.Texts("INPUT", "", "Files and folders; - is standard input",
+                     inputs);
+  command_line.Texts("--files-from", "FILE",
+                     "Also read the inputs that FILE names, one a line",
+                     list_files);
+}
+
+void AddProcessesOption(CommandLine& command_line, int& processes) {
+  constexpr int kMostProcesses = 4096;
+  command_line.Number("-j,--workers",
+                      fmt::format("Worker processes (default: {})", processes),
+                      1, kMostProcesses, processes);
+}
+
+void AddMemoryOption(CommandLine& command_line, uint64_t least,
+                     uint64_t& memory) {
+  command_line.Size(
+      "--memory",
+      fmt::format("Memory for each worker (default: {}M)", memory >> 20), least,
+      memory);
+}
+
+absl::Status CompleteJobSpec(JobSpec& job) {
+  std::error_code error;
+  const std::filesystem::path here = std::filesystem::current_path(error);
+  if (error) return ErrnoError("find", "the current folder");
+  job.set_working_dir(here);
+  for (SideFile& file : *job.mutable_side_files()) {
+    MR_RETURN_IF_ERROR(WithContext(StampSideFile(file), "--side-file"));
+    file.set_path(here / file.path());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace millrace
