@@ -3,14 +3,22 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unicode/utf8.h>
+#include <unistd.h>
 
 #include <cstdint>
+#include <cstdlib>
 
 namespace millrace {
 
 void InitLog(std::string_view program) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt(std::string(program)));
-  spdlog::set_pattern("%n: %v");
+  // On a terminal, a message first erases the progress line.
+  spdlog::set_pattern(StderrIsTerminal() ? "\x1b[K%n: %v" : "%n: %v");
+}
+
+bool StderrIsTerminal() {
+  const char* term = std::getenv("TERM");
+  return isatty(STDERR_FILENO) && term && std::string_view(term) != "dumb";
 }
 
 void LogInfo(std::string_view message) {

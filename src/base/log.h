@@ -12,6 +12,9 @@ namespace millrace {
 // Starts every line with "PROGRAM: ". Call it before any thread starts.
 void InitLog(std::string_view program);
 
+// Whether stderr is a terminal that understands escape codes.
+bool StderrIsTerminal();
+
 void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
 void LogError(std::string_view message);

@@ -4,7 +4,6 @@
 #ifndef MILLRACE_STATUS_JOB_DISPLAY_H_
 #define MILLRACE_STATUS_JOB_DISPLAY_H_
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,9 +17,6 @@ struct DisplayOptions {
   std::string report;  // FILE.html or FILE.json; empty: none.
   bool quiet = false;  // No progress and no summary.
 };
-
-// Called on the display's own threads; it may wait for the scheduler.
-using SnapshotSource = std::function<JobSnapshot(bool detailed)>;
 
 class JobDisplay {
  public:

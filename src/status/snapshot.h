@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -70,6 +71,9 @@ struct JobSnapshot {
   std::vector<Attempt> attempts;
   std::vector<FailedAttempt> failures;
 };
+
+// Called on the display's own threads; it may wait for the scheduler.
+using SnapshotSource = std::function<JobSnapshot(bool detailed)>;
 
 }  // namespace millrace
 

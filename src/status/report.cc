@@ -1,0 +1,168 @@
+#include "status/report.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <iterator>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_replace.h"
+#include "base/atomic_file.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "status/findings.h"
+
+namespace millrace {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kPage =
+#include "status/page.inc"
+    ;
+constexpr std::string_view kSnapshotSlot = "{{snapshot}}";
+
+// How every report starts, in this and any later release.
+constexpr std::string_view kJsonStart = R"({"millrace_report":)";
+constexpr std::string_view kPageStart = "<!doctype html><!-- Millrace report";
+static_assert(kPage.starts_with(kPageStart));
+
+Json TimeJson(double seconds) { return seconds < 0 ? Json() : Json(seconds); }
+
+Json PhasesJson(const JobSnapshot& job) {
+  Json phases = Json::object();
+  for (const Phase phase : {PHASE_SAMPLE, PHASE_MAP, PHASE_REDUCE}) {
+    const JobSnapshot::PhaseTotals& totals = job.phases[phase];
+    if (totals.tasks == 0) continue;
+    phases[std::string(PhaseName(phase))] = {
+        {"tasks", totals.tasks},
+        {"done", totals.done},
+        {"running", totals.running},
+        {"retries", totals.retries},
+        {"bytes", totals.bytes},
+        {"bytes_done", totals.bytes_done},
+        {"started", TimeJson(totals.started)},
+        {"ended", TimeJson(totals.ended)},
+        {"records_in", totals.stats.records_in()},
+        {"records_out", totals.stats.records_out()},
+        {"bytes_out", totals.stats.bytes_out()},
+        {"bytes_spilled", totals.stats.bytes_spilled()}};
+  }
+  return phases;
+}
+
+Json CountersJson(const JobSnapshot& job) {
+  Json::object_t counters;
+  for (const auto& [name, value] : job.counters) {
+    counters.emplace_back(Printable(name), value);  // Without a linear search.
+  }
+  return counters;
+}
+
+Json JsonWithoutAttempts(const JobSnapshot& job) {
+  constexpr std::array kStates = {"running", "succeeded", "failed",
+                                  "interrupted"};
+  Json json = {{"millrace_report", 1},
+               {"state", kStates.at(static_cast<size_t>(job.state))},
+               {"program", Printable(job.program)},
+               {"output_dir", Printable(job.output_dir)},
+               {"error", Printable(job.error)},
+               {"task_status", Printable(job.task_status)},
+               {"needs_worker", NeedsWorker(job)},
+               {"worker_command", Printable(job.worker_command)},
+               {"elapsed", job.elapsed},
+               {"idle_workers", job.idle_workers},
+               {"skipped_records", job.skipped_records},
+               {"phases", PhasesJson(job)},
+               {"counters", CountersJson(job)},
+               {"skew", nullptr},
+               {"partition_bytes", Json::array()},
+               {"hosts", Json::array()},
+               {"failures", Json::array()}};
+  const std::vector<Partition> partitions = Partitions(job);
+  for (const Partition& partition : partitions) {
+    json["partition_bytes"].push_back(partition.bytes);
+  }
+  if (const std::optional<Skew> skew = FindSkew(partitions)) {
+    json["skew"] = {{"partition", skew->partition},
+                    {"bytes", skew->bytes},
+                    {"typical_bytes", skew->typical_bytes}};
+  }
+  for (const std::string& host : job.hosts) {
+    json["hosts"].push_back(Printable(host));
+  }
+  for (const JobSnapshot::FailedAttempt& failure : job.failures) {
+    json["failures"].push_back({{"attempt", failure.attempt},
+                                {"message", Printable(failure.message)},
+                                {"stderr", Printable(failure.stderr_tail)}});
+  }
+  return json;
+}
+
+// Attempts hold no text, and as a tree of JSON values 100,000 of them would
+// take more memory than the rest of the coordinator.
+void AppendAttempt(const JobSnapshot::Attempt& attempt, std::string& out) {
+  constexpr std::array kStates = {"running", "succeeded", "failed", "vanished",
+                                  "cancelled"};
+  fmt::format_to(
+      std::back_inserter(out),
+      R"({{"phase":"{}","task":{},"state":"{}","backup":{},"host":{},)"
+      R"("started":{:.4f},"ended":{},"bytes":{}}})",
+      PhaseName(attempt.phase), attempt.task,
+      kStates.at(static_cast<size_t>(attempt.state)), attempt.backup,
+      attempt.host, attempt.started,
+      attempt.ended < 0 ? "null" : fmt::format("{:.4f}", attempt.ended),
+      attempt.bytes_in);
+}
+
+}  // namespace
+
+std::string SnapshotJson(const JobSnapshot& job) {
+  std::string out =
+      absl::StrReplaceAll(JsonWithoutAttempts(job).dump(), {{"<", "\\u003c"}});
+  out.pop_back();
+  out += R"(,"attempts":[)";
+  for (const JobSnapshot::Attempt& attempt : job.attempts) {
+    if (&attempt != job.attempts.data()) out += ',';
+    AppendAttempt(attempt, out);
+  }
+  out += "]}\n";
+  return out;
+}
+
+std::string StatusPage(std::string_view json) {
+  std::string page(kPage);
+  page.replace(page.find(kSnapshotSlot), kSnapshotSlot.size(), json);
+  return page;
+}
+
+absl::Status CheckReportPath(const std::string& path) {
+  if (!path.ends_with(".html") && !path.ends_with(".json")) {
+    return absl::InvalidArgumentError(
+        fmt::format("--report {}: the name must end in .html or .json", path));
+  }
+  if (const auto old = File::Open(path, O_RDONLY | O_NONBLOCK); old.ok()) {
+    std::array<char, kPageStart.size()> buffer;
+    MR_ASSIGN_OR_RETURN(const size_t size,
+                        old->Read(buffer.data(), buffer.size()));
+    const std::string_view start(buffer.data(), size);
+    if (size > 0 && !start.starts_with(kJsonStart) && start != kPageStart) {
+      return absl::InvalidArgumentError(fmt::format(
+          "--report {}: the file exists and is not a report", path));
+    }
+  } else if (!absl::IsNotFound(old.status())) {
+    return old.status();
+  }
+  const absl::Status writable = AtomicFile::Create(path).status();
+  return writable.ok() ? writable : WithContext(writable, "--report " + path);
+}
+
+absl::Status SaveReport(const std::string& path, const JobSnapshot& job) {
+  const std::string json = SnapshotJson(job);
+  return WriteFileAtomically(path,
+                             path.ends_with(".html") ? StatusPage(json) : json,
+                             Durability::kUnsynced);
+}
+
+}  // namespace millrace
