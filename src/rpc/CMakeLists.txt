@@ -1,0 +1,1 @@
+millrace_library(rpc millrace_base millrace_services PkgConfig::libcrypto)

@@ -1,0 +1,109 @@
+#include "rpc/address.h"
+
+#include <fcntl.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "base/atomic_file.h"
+#include "rpc/job_folder.h"
+
+namespace millrace {
+namespace {
+
+constexpr uint32_t kAddressVersion = 1;
+
+// Keeps the parser from logging parts of a file that holds secrets.
+class SilentErrors : public google::protobuf::io::ErrorCollector {
+  void AddError(int, int, const std::string&) override {}
+};
+
+absl::StatusOr<JobAddress> ParseAddress(const std::string& path,
+                                        const std::string& text) {
+  SilentErrors errors;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&errors);
+  parser.AllowUnknownField(true);
+  JobAddress address;
+  const bool parsed = parser.ParseFromString(text, &address);
+  if (address.version() > kAddressVersion) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} is version {}, from a newer Millrace; this one reads "
+                    "version {}",
+                    path, address.version(), kAddressVersion));
+  }
+  if (!parsed || address.version() == 0 || address.endpoint().empty()) {
+    return absl::DataLossError(fmt::format("{} is damaged", path));
+  }
+  return address;
+}
+
+}  // namespace
+
+std::string AddressPath(const std::string& output_dir) {
+  return JobFolder(output_dir) + "/address";
+}
+
+absl::StatusOr<File> OpenPrivateFolder(const std::string& path) {
+  MR_ASSIGN_OR_RETURN(File folder, File::Open(path, O_PATH | O_NOFOLLOW));
+  struct stat info;
+  if (fstat(folder.fd(), &info) != 0) return ErrnoError("examine", path);
+  const auto refuse = [&](std::string_view reason) {
+    return absl::PermissionDeniedError(
+        fmt::format("refusing to use {}: {}", path, reason));
+  };
+  if (S_ISLNK(info.st_mode)) return refuse("it is a link");
+  if (!S_ISDIR(info.st_mode)) return refuse("it is not a folder");
+  if (info.st_uid != geteuid()) return refuse("it belongs to another user");
+  if (info.st_mode & (S_IWGRP | S_IWOTH)) {
+    return refuse("other users can write to it");
+  }
+  return folder;
+}
+
+absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir) {
+  // Opening a folder makes NFS forget the names that it found missing there.
+  for (const std::string& folder : {output_dir, JobFolder(output_dir)}) {
+    File::Open(folder, O_RDONLY | O_DIRECTORY).IgnoreError();
+  }
+  MR_RETURN_IF_ERROR(OpenPrivateFolder(JobFolder(output_dir)).status());
+  const std::string path = AddressPath(output_dir);
+  MR_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  return ParseAddress(path, text);
+}
+
+absl::Status WriteAddress(const std::string& output_dir, JobAddress address) {
+  address.set_version(kAddressVersion);
+  std::string text;
+  google::protobuf::TextFormat::PrintToString(address, &text);
+  return WriteFileAtomically(AddressPath(output_dir), text,
+                             Durability::kUnsynced, 0600);
+}
+
+absl::StatusOr<HostPort> SplitHostPort(const std::string& endpoint) {
+  const size_t colon = endpoint.rfind(':');
+  if (colon != std::string::npos && colon > 0) {
+    HostPort parts = {endpoint.substr(0, colon), endpoint.substr(colon + 1)};
+    const char* const end = parts.port.data() + parts.port.size();
+    uint16_t port = 0;
+    const auto [stop, error] = std::from_chars(parts.port.data(), end, port);
+    const bool one_host =
+        parts.host.find(':') == std::string::npos ||
+        (parts.host.starts_with('[') && parts.host.ends_with(']'));
+    if (error == std::errc() && stop == end && one_host) return parts;
+  }
+  return absl::InvalidArgumentError(fmt::format(
+      "\"{}\" is not HOST:PORT, such as 0.0.0.0:0 or [::1]:7000", endpoint));
+}
+
+std::string HostName() {
+  utsname names = {};
+  uname(&names);
+  return names.nodename;
+}
+
+}  // namespace millrace

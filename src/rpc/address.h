@@ -1,0 +1,45 @@
+// The address file, through which workers find their job. Whoever can read it
+// can join the job, so only its owner can.
+
+#ifndef MILLRACE_RPC_ADDRESS_H_
+#define MILLRACE_RPC_ADDRESS_H_
+
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "proto/address.pb.h"
+
+namespace millrace {
+
+std::string AddressPath(const std::string& output_dir);
+
+// Opens the folder `path`. kPermissionDenied if it is a link, is another
+// user's, or lets others write; kNotFound if it is missing.
+absl::StatusOr<File> OpenPrivateFolder(const std::string& path);
+
+// kNotFound if no job has published one.
+absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir);
+absl::Status WriteAddress(const std::string& output_dir, JobAddress address);
+
+inline bool UsesTls(const JobAddress& address) {
+  return !address.certificate().empty();
+}
+
+// Whether the workers of one may serve the other: the same job, perhaps resumed
+// at another endpoint.
+inline bool IsSameJob(const JobAddress& a, const JobAddress& b) {
+  return a.job_id() == b.job_id() && a.secret() == b.secret();
+}
+
+struct HostPort {
+  std::string host;  // An IPv6 address is in brackets.
+  std::string port;
+};
+absl::StatusOr<HostPort> SplitHostPort(const std::string& endpoint);
+
+std::string HostName();
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RPC_ADDRESS_H_
