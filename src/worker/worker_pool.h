@@ -29,7 +29,8 @@ class WorkerPool {
  public:
   // Starts the children, which load the plugin and then wait for Release, so
   // that their start-up overlaps the caller's. Calls `on_end`, on another
-  // thread, when they have all ended or cannot be kept running.
+  // thread, when the job is over or they cannot be kept running; it gives OK
+  // only if the job succeeded.
   static absl::StatusOr<std::unique_ptr<WorkerPool>> Start(
       const WorkerOptions& options, std::function<void(absl::Status)> on_end);
 
@@ -38,6 +39,9 @@ class WorkerPool {
 
   // Lets the children join the job whose address file is now published.
   virtual absl::Status Release() = 0;
+
+  // Has the children hand their tasks back and exit, and waits a moment for it.
+  virtual void Leave() = 0;
 };
 
 }  // namespace millrace

@@ -1,0 +1,172 @@
+#include "worker/session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/supervisor.h"
+#include "rpc/address.h"
+#include "rpc/job_folder.h"
+
+namespace millrace {
+namespace {
+
+using std::chrono::milliseconds;
+
+// How long cancelled code may take to return. A new process costs far less.
+constexpr milliseconds kTimeToUnwind(200);
+constexpr milliseconds kShortestProgressInterval(10);
+
+TaskOutcome FailedOutcome(Failure::Kind kind, const std::string& message) {
+  TaskOutcome outcome;
+  outcome.mutable_failure()->set_kind(kind);
+  outcome.mutable_failure()->set_message(message);
+  return outcome;
+}
+
+TaskReport ReportOn(const AttemptId& attempt) {
+  TaskReport report;
+  *report.mutable_attempt() = attempt;
+  return report;
+}
+
+}  // namespace
+
+Session::Session(const WorkerOptions& options, const WorkerBriefing& briefing,
+                 CoordinatorClient& coordinator,
+                 const RegisterReply& registration, Program& program)
+    : options_(options),
+      briefing_(briefing),
+      coordinator_(coordinator),
+      registration_(registration),
+      runner_(registration.job(), program, options.memory),
+      shuffle_(options.output_dir, briefing.job()) {}
+
+absl::StatusOr<JobEnded> Session::Run() {
+  TaskRequest request;
+  request.set_epoch(registration_.epoch());
+  request.set_host(HostName());
+  while (true) {
+    const absl::Status status = ServeLease(*coordinator_.RequestTask(request));
+    if (job_ended_) return *job_ended_;
+    MR_RETURN_IF_ERROR(status);
+  }
+}
+
+std::optional<TaskMessage> Session::Receive(
+    Lease& lease, std::optional<milliseconds> patience) {
+  std::optional<TaskMessage> message = lease.Next(patience);
+  if (!message || !message->has_job_ended()) return message;
+  job_ended_ = message->job_ended();
+  return std::nullopt;
+}
+
+absl::Status Session::ServeLease(Lease& lease) {
+  const auto status = [&] { return lease.end().value_or(absl::OkStatus()); };
+  const std::optional<TaskMessage> first = Receive(lease);
+  if (!first) return status();
+  if (!first->has_task()) return absl::InternalError("a lease has no task");
+  const Task& task = first->task();
+
+  MapOutputs inputs(options_.output_dir, briefing_.scratch_prefix(), shuffle_);
+  while (task.phase() == PHASE_REDUCE && inputs.size() < task.maps()) {
+    const std::optional<TaskMessage> page = Receive(lease);
+    if (!page) return status();
+    MR_RETURN_IF_ERROR(inputs.Add(page->map_outputs()));
+  }
+  MR_RETURN_IF_ERROR(RunAttempt(task, inputs, lease));
+  return status();
+}
+
+absl::Status Session::RunAttempt(const Task& task, MapOutputs& inputs,
+                                 Lease& lease) {
+  const bool has_scratch = !briefing_.server().empty();
+  const bool serves_output =
+      has_scratch && task.phase() == PHASE_MAP && task.partitions() > 0;
+  const std::string shared = AttemptFolder(options_.output_dir);
+  const std::string scratch =
+      has_scratch ? briefing_.scratch_prefix() + briefing_.server() : shared;
+  const TaskFiles files = {.output = (serves_output ? scratch : shared) + "/" +
+                                     AttemptFileName(task.attempt()),
+                           .spill_dir = scratch,
+                           .map_outputs = &inputs};
+
+  Running running;
+  const std::jthread watcher([&] { Watch(task.attempt(), lease, running); });
+  TaskReport report = ReportOn(task.attempt());
+  SetRunning(&task);
+  *report.mutable_outcome() = runner_.Run(task, files, running.progress);
+  SetRunning(nullptr);
+  running.returned.set_value();
+  if (running.progress.cancelled()) {
+    unlink(files.output.c_str());
+    return absl::OkStatus();
+  }
+
+  if (serves_output) report.set_server(briefing_.server());
+  report.set_server_unreachable(inputs.server_unreachable() &&
+                                report.outcome().failure().kind() ==
+                                    Failure::LOST_MAP_OUTPUT);
+  absl::Status status = ReportOutcome(std::move(report));
+  running.reported = true;
+  return status;
+}
+
+// The lease is held until the coordinator ends it, even after the outcome has
+// been sent: to break it first would look like a worker's death.
+void Session::Watch(const AttemptId& attempt, Lease& lease, Running& running) {
+  const std::future<void> returned = running.returned.get_future();
+  const milliseconds interval =
+      std::max(milliseconds(registration_.progress_interval_ms()),
+               kShortestProgressInterval);
+  for (uint64_t ticks = 0; !running.reported;) {
+    Receive(lease, interval);
+    if (lease.end() || job_ended_) break;
+    if (running.progress.ticks() == ticks) continue;
+    ticks = running.progress.ticks();
+    TaskReport report = ReportOn(attempt);
+    report.mutable_progress()->set_bytes_done(running.progress.bytes_done());
+    report.mutable_progress()->set_status(running.progress.status());
+    coordinator_.Report(report).IgnoreError();  // The lease will break too.
+  }
+  running.progress.Cancel();
+  if (returned.wait_for(kTimeToUnwind) != std::future_status::ready) ExitNow(1);
+}
+
+absl::Status Session::ReportOutcome(TaskReport report) {
+  absl::Status status = coordinator_.Report(report);
+  if (!absl::IsResourceExhausted(status)) return status;
+  *report.mutable_outcome() = FailedOutcome(
+      Failure::BAD_INPUT,
+      fmt::format("the task's counters, samples and messages take {} bytes, "
+                  "which is more than the coordinator accepts",
+                  report.ByteSizeLong()));
+  return coordinator_.Report(report);
+}
+
+void Session::HandBack() {
+  ReportInterruption([] {
+    return FailedOutcome(Failure::CANCELLED, "the worker was told to stop");
+  });
+}
+
+void Session::ReportCrash(const std::string& signal) {
+  ReportInterruption([&] { return runner_.DescribeCrash(signal); });
+}
+
+void Session::ReportInterruption(const std::function<TaskOutcome()>& describe) {
+  // Never unlocked, so that no other attempt starts before the process exits.
+  mutex_.lock();
+  if (running_task_ == nullptr) return;
+  TaskReport report = ReportOn(running_task_->attempt());
+  *report.mutable_outcome() = describe();
+  ReportOutcome(std::move(report)).IgnoreError();
+}
+
+void Session::SetRunning(const Task* task) {
+  const std::lock_guard lock(mutex_);
+  running_task_ = task;
+}
+
+}  // namespace millrace

@@ -1,0 +1,98 @@
+#include "worker/shuffle_server.h"
+
+#include <grpcpp/server_builder.h>
+
+#include "absl/random/random.h"
+#include "engine/map_output.h"
+#include "proto/shuffle.grpc.pb.h"
+#include "rpc/address.h"
+#include "rpc/job_folder.h"
+#include "rpc/probe.h"
+#include "rpc/transport.h"
+
+namespace millrace {
+namespace {
+
+// A write waits while the reducer is behind, so a fetch holds little memory.
+class ReplySink : public ByteSink {
+ public:
+  explicit ReplySink(grpc::ServerWriter<FetchReply>& writer)
+      : writer_(writer) {}
+
+  absl::Status Write(std::string_view bytes) override {
+    reply_.mutable_data()->assign(bytes);
+    return writer_.Write(reply_) ? absl::OkStatus()
+                                 : absl::CancelledError("the reducer is gone");
+  }
+
+ private:
+  grpc::ServerWriter<FetchReply>& writer_;
+  FetchReply reply_;
+};
+
+class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
+ public:
+  explicit GrpcShuffleServer(std::string scratch_prefix)
+      : scratch_prefix_(std::move(scratch_prefix)) {}
+
+  ~GrpcShuffleServer() override {
+    if (server_) server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+  }
+
+  absl::Status Listen(const std::string& output_dir, const JobAddress& job) {
+    std::string listen;
+    if (UsesTls(job)) {
+      MR_ASSIGN_OR_RETURN(const OwnHost host, FindOwnHost(job));
+      name_ = host.advertise;
+      listen = host.listen + ":0";
+    } else {
+      name_ = fmt::format("shuffle-{:016x}",
+                          absl::Uniform<uint64_t>(absl::BitGen()));
+      listen = name_;
+    }
+    grpc::ServerBuilder builder;
+    MR_ASSIGN_OR_RETURN(port_,
+                        ServerPort::Add(output_dir, job, listen, builder));
+    server_ = builder.RegisterService(this).BuildAndStart();
+    if (server_) return absl::OkStatus();
+    return absl::UnavailableError("cannot serve map output on " + listen);
+  }
+
+  std::string endpoint() const override {
+    const int number = port_->number();
+    return number == 0 ? name_ : fmt::format("{}:{}", name_, number);
+  }
+
+ private:
+  grpc::Status Fetch(grpc::ServerContext* call, const FetchRequest* request,
+                     grpc::ServerWriter<FetchReply>* writer) override {
+    if (!port_->Admits(*call)) {
+      return {grpc::UNAUTHENTICATED, "the call lacks the job's secret"};
+    }
+    ReplySink out(*writer);
+    const absl::Status status =
+        ReadMapOutput(fmt::format("{}{}/{}", scratch_prefix_, endpoint(),
+                                  AttemptFileName(request->attempt())),
+                      request->partition(), out);
+    if (status.ok()) return grpc::Status::OK;
+    // The one code that tells a reducer that the server itself is well.
+    return {grpc::DATA_LOSS, MessageOf(status)};
+  }
+
+  const std::string scratch_prefix_;
+  std::string name_;  // A host, or a socket in the job's folder.
+  std::unique_ptr<ServerPort> port_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ShuffleServer>> ShuffleServer::Start(
+    const std::string& output_dir, const JobAddress& job,
+    const std::string& scratch_prefix) {
+  auto server = std::make_unique<GrpcShuffleServer>(scratch_prefix);
+  MR_RETURN_IF_ERROR(server->Listen(output_dir, job));
+  return server;
+}
+
+}  // namespace millrace

@@ -1,0 +1,152 @@
+#include "worker/worker_process.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "base/fatal_signal.h"
+#include "base/stop_signal.h"
+#include "program/command_program.h"
+#include "program/plugin.h"
+#include "rpc/address.h"
+#include "rpc/job_folder.h"
+#include "rpc/listener.h"
+#include "worker/session.h"
+
+namespace millrace {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kFirstPause(5);
+constexpr std::chrono::milliseconds kLongestPause(250);
+
+// Whether waiting cannot help.
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsFailedPrecondition(status) ||
+         absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status);
+}
+
+class WorkerProcess {
+ public:
+  WorkerProcess(const WorkerOptions& options, SupervisedChild& child)
+      : options_(options),
+        child_(child),
+        patience_(child.is_replacement() ? kPatienceForRestart
+                                         : kPatienceAtStart) {}
+
+  absl::Status Run() {
+    InitRpc();
+    if (!options_.plugin.empty()) {
+      MR_ASSIGN_OR_RETURN(program_, LoadPlugin(options_.plugin));
+    }
+    ReportFatalSignals([this](const std::string& signal) {
+      mutex_.lock();  // Until the process exits.
+      if (session_) session_->ReportCrash(signal);
+    });
+    OnStopSignal({SIGTERM}, [this](int signal) {
+      mutex_.lock();
+      if (session_) session_->HandBack();
+      ExitNow(128 + signal);
+    });
+    if (!briefing_.ParseFromString(child_.AwaitBriefing())) {
+      return absl::InternalError("the supervisor's briefing is malformed");
+    }
+    return FollowJob();
+  }
+
+ private:
+  // Reads the address file before each connection: it alone says whether the
+  // job goes on, and where.
+  absl::Status FollowJob() {
+    last_contact_ = Clock::now();
+    while (true) {
+      const absl::StatusOr<JobAddress> address =
+          ReadAddress(options_.output_dir);
+      if (absl::IsNotFound(address.status())) return ResultOfEndedJob();
+      if (address.ok() && !IsSameJob(*address, briefing_.job())) {
+        return absl::AbortedError(
+            fmt::format("another job has taken the place of this one in {}",
+                        options_.output_dir));
+      }
+      absl::Status lost = address.ok() ? Serve(*address) : address.status();
+      if (IsRefusal(lost)) return lost;
+      if (Clock::now() - last_contact_ > patience_) return GiveUp(lost);
+      std::this_thread::sleep_for(std::clamp<Clock::duration>(
+          Clock::now() - last_contact_, kFirstPause, kLongestPause));
+    }
+  }
+
+  // Returns only if the coordinator is lost, or refuses this worker.
+  absl::Status Serve(const JobAddress& address) {
+    MR_ASSIGN_OR_RETURN(const std::unique_ptr<CoordinatorClient> coordinator,
+                        CoordinatorClient::Open(options_.output_dir, address));
+    RegisterRequest request;
+    request.set_job_id(address.job_id());
+    if (!options_.plugin.empty()) {
+      *request.mutable_plugin() = program_->identity();
+    }
+    MR_ASSIGN_OR_RETURN(const RegisterReply registration,
+                        coordinator->Register(request));
+    if (!program_) {
+      MR_ASSIGN_OR_RETURN(program_,
+                          MakeCommandProgram(registration.job().commands()));
+    }
+    child_.Ready();
+
+    Session session(options_, briefing_, *coordinator, registration, *program_);
+    SetSession(&session);
+    const absl::StatusOr<JobEnded> end = session.Run();
+    if (end.ok()) child_.Finish(JobResult(end->succeeded()));
+    SetSession(nullptr);
+    last_contact_ = Clock::now();
+    patience_ = kPatienceForRestart;
+    return end.status();
+  }
+
+  absl::Status JobResult(bool succeeded) const {
+    if (succeeded) return absl::OkStatus();
+    return absl::AbortedError(
+        fmt::format("the job in {} did not finish; its coordinator says why",
+                    options_.output_dir));
+  }
+
+  // For a worker that was away when the job ended.
+  absl::Status ResultOfEndedJob() const {
+    return JobResult(
+        access((options_.output_dir + "/_SUCCESS").c_str(), F_OK) == 0);
+  }
+
+  absl::Status GiveUp(const absl::Status& lost) const {
+    return WithContext(
+        lost, fmt::format("gave up after {} s on the coordinator that {} names",
+                          patience_.count(), AddressPath(options_.output_dir)));
+  }
+
+  void SetSession(Session* session) {
+    const std::lock_guard lock(mutex_);
+    session_ = session;
+  }
+
+  const WorkerOptions& options_;
+  SupervisedChild& child_;
+  WorkerBriefing briefing_;
+  std::unique_ptr<Program> program_;
+  Clock::time_point last_contact_;
+  std::chrono::seconds patience_;
+
+  std::mutex mutex_;
+  Session* session_ = nullptr;  // Guarded by `mutex_`.
+};
+
+}  // namespace
+
+void RunWorkerProcess(const WorkerOptions& options, SupervisedChild& child) {
+  WorkerProcess process(options, child);
+  child.Finish(process.Run());
+}
+
+}  // namespace millrace
