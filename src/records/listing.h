@@ -3,6 +3,7 @@
 #ifndef MILLRACE_RECORDS_LISTING_H_
 #define MILLRACE_RECORDS_LISTING_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace millrace {
 struct InputList {
   // Files and directories. "-" is stdin; it and other pipes are spooled.
   std::vector<std::string> inputs;
-  // Files that name further inputs, one a line.
+  // Files that name further inputs, one a line. Each counts as one input.
   std::vector<std::string> list_files;
 };
 
@@ -24,6 +25,7 @@ struct Listing {
   // Changes when a file is added, removed or modified. Spooled input counts by
   // its contents, and has its hash in place of a modification time.
   std::string fingerprint;
+  uint32_t inputs = 0;  // How many there were, with those that hold no file.
 };
 
 // Refuses a missing or unreadable input by name. Copies pipes into `spool_dir`,

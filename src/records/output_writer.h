@@ -3,13 +3,13 @@
 #ifndef MILLRACE_RECORDS_OUTPUT_WRITER_H_
 #define MILLRACE_RECORDS_OUTPUT_WRITER_H_
 
-#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "base/atomic_file.h"
 #include "base/streams.h"
 #include "proto/job.pb.h"
+#include "records/codec.h"
 
 namespace millrace {
 
@@ -22,9 +22,6 @@ class OutputWriter : public ByteSink {
 
   virtual absl::Status Commit(Durability durability) = 0;
 };
-
-// "", ".gz" or ".zst": what follows mr-out-N.
-std::string_view ExtensionOf(Codec codec);
 
 }  // namespace millrace
 

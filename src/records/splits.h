@@ -16,14 +16,17 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
 
 // Cuts large files and packs small ones, keeping input order. The result
 // depends on the arguments and the files alone, and has at least one split.
-// `format` is from FormatFor. A `split_bytes` of 0 picks a size.
+// `format` is from FormatFor. A `split_bytes` of 0 picks a size, which
+// makes at least `wanted_splits` unless the input is small.
 absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
                                               const Traits& traits,
                                               const InputFormat& format,
-                                              uint64_t split_bytes);
+                                              uint64_t split_bytes,
+                                              uint32_t wanted_splits = 8);
 
 // About how many bytes of records `split` holds, allowing for compression.
 uint64_t EstimateRecordBytes(const Split& split);
+uint64_t EstimateRecordBytes(const Piece& piece);
 
 }  // namespace millrace
 

@@ -1,0 +1,133 @@
+#include "records/input_file.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "records/codec.h"
+#include "records/encoding.h"
+
+namespace millrace {
+namespace {
+
+absl::Status Changed(std::string_view name) {
+  return BadInput(name, "the file changed after the job started");
+}
+
+class FileRange : public ByteSource {
+ public:
+  FileRange(const File& file, uint64_t begin, uint64_t end, Progress& progress)
+      : file_(file), next_(begin), end_(end), progress_(progress) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> buffer) override {
+    const size_t size = std::min<uint64_t>(buffer.size(), end_ - next_);
+    MR_ASSIGN_OR_RETURN(const size_t count,
+                        file_.ReadAt(next_, buffer.data(), size));
+    if (count < size) return Changed(file_.name());
+    next_ += count;
+    MR_RETURN_IF_ERROR(progress_.Tick(count));
+    return count;
+  }
+  std::optional<uint64_t> remaining() const override { return end_ - next_; }
+
+ private:
+  const File& file_;
+  uint64_t next_;
+  uint64_t end_;
+  Progress& progress_;
+};
+
+}  // namespace
+
+int64_t ModifiedNanoseconds(const struct stat& info) {
+  // Unsigned, so that an absurd date wraps around.
+  return static_cast<int64_t>(info.st_mtim.tv_sec * uint64_t{1'000'000'000} +
+                              info.st_mtim.tv_nsec);
+}
+
+absl::Status InputError(std::string_view action, std::string_view name) {
+  const bool is_users = errno == ENOENT || errno == EACCES ||
+                        errno == ENOTDIR || errno == ELOOP ||
+                        errno == ENAMETOOLONG;
+  const absl::Status error = ErrnoError(action, name);
+  return is_users ? absl::InvalidArgumentError(error.message()) : error;
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const std::string& working_dir,
+                                          const Piece& piece,
+                                          const InputFormat& format) {
+  std::string path = piece.path().empty() ? piece.name() : piece.path();
+  if (!working_dir.empty() && !path.starts_with('/')) {
+    path = working_dir + '/' + path;
+  }
+  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return InputError("read", piece.name());
+  InputFile file(File(fd, piece.name()), piece, format);
+  MR_RETURN_IF_ERROR(file.CheckUnchanged());
+  return file;
+}
+
+absl::Status InputFile::CheckUnchanged() const {
+  struct stat info;
+  if (fstat(file_.fd(), &info) != 0) return ErrnoError("read", file_.name());
+  const FileStamp& stamp = piece_->stamp();
+  if (std::cmp_equal(info.st_size, stamp.size()) &&
+      (piece_->spooled() || ModifiedNanoseconds(info) == stamp.modified_ns())) {
+    return absl::OkStatus();
+  }
+  return Changed(file_.name());
+}
+
+absl::StatusOr<bool> InputFile::CanCut() const {
+  if (format_->records() == InputFormat::WHOLE_FILE ||
+      CodecOf(piece_->name()) != CODEC_NONE) {
+    return false;
+  }
+  const std::string& encoding = format_->encoding();
+  if (format_->records() == InputFormat::FIXED || encoding == kRawEncoding) {
+    return true;
+  }
+  std::array<char, 512> buffer;
+  MR_ASSIGN_OR_RETURN(const size_t count,
+                      file_.ReadAt(0, buffer.data(), buffer.size()));
+  // Only the reader of the first bytes learns what they say about the rest.
+  const std::string_view head(buffer.data(), count);
+  if (!DescribePacking(head).empty()) return false;
+  const ByteOrderMark mark = FindByteOrderMark(head);
+  if (encoding.empty()) return mark.encoding.empty();
+  return mark.bytes.empty() && IsSingleByte(encoding);
+}
+
+absl::StatusOr<uint64_t> InputFile::Align(uint64_t offset,
+                                          uint64_t give_up) const {
+  give_up = std::min(give_up, piece_->stamp().size());
+  if (offset == 0) return 0;
+  if (offset >= give_up) return give_up;
+  if (format_->records() == InputFormat::FIXED) {
+    const uint64_t size = format_->record_bytes();
+    return std::min((offset + size - 1) / size * size, give_up);
+  }
+  std::array<char, 4096> buffer;
+  for (uint64_t at = offset - 1; at < give_up; at += buffer.size()) {
+    MR_ASSIGN_OR_RETURN(const size_t count,
+                        file_.ReadAt(at, buffer.data(), buffer.size()));
+    const size_t newline = std::string_view(buffer.data(), count).find('\n');
+    if (newline != std::string_view::npos) {
+      return std::min(at + newline + 1, give_up);
+    }
+  }
+  return give_up;
+}
+
+std::unique_ptr<ByteSource> InputFile::Read(uint64_t begin, uint64_t end,
+                                            Progress& progress) const {
+  auto bytes = std::make_unique<FileRange>(file_, begin, end, progress);
+  auto decompressor = MakeDecompressor(CodecOf(piece_->name()));
+  if (decompressor == nullptr) return bytes;
+  return Filtered(std::move(decompressor), std::move(bytes), piece_->name());
+}
+
+}  // namespace millrace

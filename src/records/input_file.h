@@ -1,0 +1,58 @@
+// An input file, opened for one of its pieces.
+
+#ifndef MILLRACE_RECORDS_INPUT_FILE_H_
+#define MILLRACE_RECORDS_INPUT_FILE_H_
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/file.h"
+#include "base/progress.h"
+#include "proto/job.pb.h"
+#include "records/byte_source.h"
+
+namespace millrace {
+
+int64_t ModifiedNanoseconds(const struct stat& info);
+
+// The text of errno as bad input, if it says that the user's file is missing or
+// forbidden.
+absl::Status InputError(std::string_view action, std::string_view name);
+
+class InputFile {
+ public:
+  // Fails if the file is not as it was listed. `piece` and `format` must
+  // outlive the result. An empty `working_dir` is this process's.
+  static absl::StatusOr<InputFile> Open(const std::string& working_dir,
+                                        const Piece& piece,
+                                        const InputFormat& format);
+
+  absl::Status CheckUnchanged() const;
+
+  // Whether reading may start in the middle of the file.
+  absl::StatusOr<bool> CanCut() const;
+
+  // Where the first line or fixed record at or after `offset` starts. It looks
+  // no further than `give_up`, which it then returns. Requires CanCut, but for
+  // the two ends of the file.
+  absl::StatusOr<uint64_t> Align(uint64_t offset, uint64_t give_up) const;
+
+  // The bytes in [begin, end), decompressed. This file must outlive the result.
+  std::unique_ptr<ByteSource> Read(uint64_t begin, uint64_t end,
+                                   Progress& progress) const;
+
+ private:
+  InputFile(File file, const Piece& piece, const InputFormat& format)
+      : file_(std::move(file)), piece_(&piece), format_(&format) {}
+
+  File file_;
+  const Piece* piece_;
+  const InputFormat* format_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_INPUT_FILE_H_

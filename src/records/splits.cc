@@ -1,0 +1,213 @@
+#include "records/splits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "records/codec.h"
+#include "records/encoding.h"
+#include "records/format.h"
+#include "records/input_file.h"
+#include "text/scan.h"
+
+namespace millrace {
+namespace {
+
+constexpr uint64_t kLargestSplit = 128 << 20;
+constexpr uint64_t kSmallestSplit = 1 << 20;
+// Opening a file takes about as long as mapping this many bytes.
+constexpr uint64_t kCostOfFile = 2048;
+constexpr uint64_t kCompressionRatio = 4;
+constexpr size_t kLargestMessage = 1 << 20;
+constexpr uint64_t kMostSplits = 1'000'000;
+// So many files make at least as many splits.
+constexpr size_t kSeparateFiles = 8;
+constexpr size_t kSeparateWholeFiles = 64;
+
+uint64_t DivideUp(uint64_t a, uint64_t b) {
+  return a / b + (a % b > 0 ? 1 : 0);
+}
+
+uint64_t CostOf(const Piece& piece) {
+  return EstimateRecordBytes(piece) + kCostOfFile;
+}
+
+// Refuses what a reader would refuse, where the file's size tells.
+absl::Status CheckSize(const Piece& file, const InputFormat& format) {
+  if (CodecOf(file.name()) != CODEC_NONE) return absl::OkStatus();
+  if (format.records() == InputFormat::WHOLE_FILE &&
+      file.length() > RecordLimit(format)) {
+    return RecordTooLarge(format, file.name(), 0);
+  }
+  if (format.records() == InputFormat::FIXED) {
+    if (const uint64_t odd = file.length() % format.record_bytes(); odd > 0) {
+      return RecordIncomplete(format, file.name(), file.length() - odd);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Starts of records of several lines, at least `step` bytes apart. Only
+// counting from the top of the file can tell where those are.
+absl::StatusOr<std::vector<uint64_t>> FindRecordStarts(
+    const InputFile& file, uint64_t size, uint64_t step,
+    uint32_t lines_per_record) {
+  std::vector<uint64_t> starts = {0};
+  Progress unwatched;
+  const auto source = file.Read(0, size, unwatched);
+  std::string buffer(kReadBytes, '\0');
+  uint64_t lines = 0;
+  for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
+    MR_ASSIGN_OR_RETURN(const size_t count, source->Read(buffer));
+    const std::string_view text(buffer.data(), count);
+    if (offset + count < starts.back() + step) {
+      lines += CountLines(text).newlines;
+      continue;
+    }
+    for (size_t at = 0; (at = text.find('\n', at) + 1) != 0;) {
+      const uint64_t start = offset + at;
+      if (++lines % lines_per_record == 0 && start >= starts.back() + step &&
+          start < size) {
+        starts.push_back(start);
+      }
+    }
+  }
+  return starts;
+}
+
+// Where the pieces of `file` start, if it is to be cut into `count` even ones.
+absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
+                                               const InputFormat& format,
+                                               uint64_t count) {
+  std::vector<uint64_t> starts = {0};
+  if (count <= 1) return starts;
+  MR_ASSIGN_OR_RETURN(const InputFile input, InputFile::Open("", file, format));
+  MR_ASSIGN_OR_RETURN(const bool can_cut, input.CanCut());
+  if (!can_cut) return starts;
+  uint64_t step = DivideUp(file.length(), count);
+  if (LinesPerRecord(format) > 1) {
+    return FindRecordStarts(input, file.length(), step, LinesPerRecord(format));
+  }
+  if (format.records() == InputFormat::FIXED) {
+    step = DivideUp(step, format.record_bytes()) * format.record_bytes();
+  }
+  while (starts.back() + step < file.length()) {
+    starts.push_back(starts.back() + step);
+  }
+  return starts;
+}
+
+// Fills splits up to about `target`, but makes `fewest` if there are as many
+// pieces.
+std::vector<Split> Pack(std::vector<Piece> pieces, uint64_t target,
+                        size_t fewest) {
+  std::vector<Split> splits(1);
+  uint64_t cost = 0;
+  size_t message_bytes = 0;
+  size_t pieces_left = pieces.size();
+  for (Piece& piece : pieces) {
+    const uint64_t piece_cost = CostOf(piece);
+    if (cost > 0 && (cost + piece_cost / 2 > target || piece.offset() > 0 ||
+                     message_bytes > kLargestMessage ||
+                     splits.size() + pieces_left <= fewest)) {
+      splits.emplace_back();
+      cost = message_bytes = 0;
+    }
+    cost += piece_cost;
+    message_bytes += piece.ByteSizeLong();
+    --pieces_left;
+    *splits.back().add_pieces() = std::move(piece);
+  }
+  return splits;
+}
+
+}  // namespace
+
+absl::StatusOr<InputFormat> FormatFor(const Traits& traits,
+                                      InputFormat chosen) {
+  MR_ASSIGN_OR_RETURN(*chosen.mutable_encoding(),
+                      CheckEncoding(chosen.encoding()));
+  const bool fixed = chosen.records() == InputFormat::FIXED;
+  if (traits.whole_file()) {
+    if (fixed || LinesPerRecord(chosen) > 1) {
+      return absl::InvalidArgumentError(
+          "this plugin maps whole files, so it takes no other kind of record");
+    }
+    chosen.set_records(InputFormat::WHOLE_FILE);
+  }
+  if (!fixed) return chosen;
+  if (!chosen.encoding().empty() && chosen.encoding() != kRawEncoding) {
+    return absl::InvalidArgumentError(
+        "records of a fixed size are binary, so they take no --encoding");
+  }
+  if (chosen.record_bytes() == 0 ||
+      chosen.record_bytes() > RecordLimit(chosen)) {
+    return absl::InvalidArgumentError(
+        fmt::format("a record must have 1 to {} bytes; see --max-record",
+                    RecordLimit(chosen)));
+  }
+  return chosen;
+}
+
+absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
+                                              const Traits& traits,
+                                              const InputFormat& format,
+                                              uint64_t split_bytes,
+                                              uint32_t wanted_splits) {
+  if (traits.inputs() != 0 && traits.inputs() != listing.inputs) {
+    return absl::InvalidArgumentError(
+        fmt::format("this plugin takes exactly {} inputs, not {}",
+                    traits.inputs(), listing.inputs));
+  }
+  std::vector<const Piece*> files;
+  uint64_t total = 0;
+  for (const Piece& file : listing.files) {
+    if (file.repeat() && traits.inputs() == 0) continue;
+    MR_RETURN_IF_ERROR(CheckSize(file, format));
+    files.push_back(&file);
+    total += CostOf(file);
+  }
+
+  const uint64_t share = DivideUp(total, std::max(wanted_splits, 1U));
+  const uint64_t target =
+      split_bytes > 0 ? split_bytes
+                      : std::clamp(share, kSmallestSplit, kLargestSplit);
+  // A file that is a little over the size that we picked stays whole.
+  const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
+  std::vector<Piece> pieces;
+  pieces.reserve(files.size());
+  for (const Piece* file : files) {
+    const uint64_t size = file->length();
+    const uint64_t count = DivideUp(size - std::min(size, slack), target);
+    if (count > kMostSplits) {
+      return BadInput(file->name(),
+                      "it makes over a million tasks; raise --split-size");
+    }
+    MR_ASSIGN_OR_RETURN(const auto starts, FindCuts(*file, format, count));
+    for (size_t i = 0; i < starts.size(); ++i) {
+      Piece& piece = pieces.emplace_back(*file);
+      piece.set_offset(starts[i]);
+      piece.set_length((i + 1 < starts.size() ? starts[i + 1] : size) -
+                       starts[i]);
+    }
+  }
+
+  const size_t fewest =
+      traits.whole_file() ? kSeparateWholeFiles : kSeparateFiles;
+  return Pack(std::move(pieces), std::min(target, DivideUp(total, fewest)),
+              fewest);
+}
+
+uint64_t EstimateRecordBytes(const Piece& piece) {
+  const bool compressed = CodecOf(piece.name()) != CODEC_NONE;
+  return piece.length() * (compressed ? kCompressionRatio : 1);
+}
+
+uint64_t EstimateRecordBytes(const Split& split) {
+  uint64_t bytes = 0;
+  for (const Piece& piece : split.pieces()) bytes += EstimateRecordBytes(piece);
+  return bytes;
+}
+
+}  // namespace millrace
