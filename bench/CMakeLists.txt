@@ -1,0 +1,4 @@
+# What run.py needs beside the product, in build/bench.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+millrace_program(generate fmt::fmt Threads::Threads)
+millrace_program(digest fmt::fmt)

@@ -1,0 +1,72 @@
+"""DuckDB, the main peer: how to get it, and each job in its fastest form."""
+
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from datasets import UnavailableError
+
+
+def find_or_install(prefix: Path) -> str:
+    installed = prefix / "bin" / "duckdb"
+    if found := shutil.which("duckdb") or shutil.which(installed):
+        return found
+    if not shutil.which("micromamba"):
+        raise UnavailableError("neither duckdb nor micromamba is on the PATH")
+    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "--override-channels"]
+    subprocess.run([*create, "-p", str(prefix), "duckdb-cli"], check=True)
+    return str(installed)
+
+
+def command(program: str, threads: int, query: str, separator: str) -> str:
+    """A shell command that writes the query's rows to mr-out-0."""
+    keep_order = "ORDER BY" in query
+    sql = (
+        f"SET threads={threads}; SET preserve_insertion_order={keep_order};"
+        f" COPY ({query}) TO 'mr-out-0'"
+        f" (FORMAT csv, HEADER false, DELIMITER '{separator}', QUOTE '', ESCAPE '')"
+    )
+    return shlex.join([program, "-init", "/dev/null", "-c", sql])
+
+
+def _table(folder: Path, columns: str = "line: 'VARCHAR'") -> str:
+    return (
+        f"read_csv('{folder}/*', columns={{{columns}}}, delim='\t', quote='',"
+        " escape='', header=false, auto_detect=false)"
+    )
+
+
+def _count(words: str, table: str) -> str:
+    return f"SELECT w, count(*) FROM (SELECT unnest({words}) w FROM {table}) GROUP BY w"
+
+
+def word_count(folder: Path) -> str:
+    """For words between single spaces, which is less work than Millrace does."""
+    return _count("string_split(line, ' ')", _table(folder))
+
+
+def prose_word_count(folder: Path) -> str:
+    words = r"regexp_extract_all(content, '\p{L}+')"
+    return _count(words, f"read_text('{folder}/*')")
+
+
+def totals(folder: Path) -> str:
+    table = _table(folder, "key: 'VARCHAR', amount: 'BIGINT'")
+    return f"SELECT key, sum(amount)::BIGINT FROM {table} GROUP BY key"
+
+
+def sort(folder: Path) -> str:
+    return f"SELECT line FROM {_table(folder)} ORDER BY line"
+
+
+def distinct(folder: Path) -> str:
+    return f"SELECT DISTINCT line FROM {_table(folder)}"
+
+
+def join(left: Path, right: Path) -> str:
+    columns = "key: 'VARCHAR', rest: 'VARCHAR'"
+    return (
+        f"SELECT key, l.rest, r.rest FROM {_table(left, columns)} l"
+        f" JOIN {_table(right, columns)} r USING (key)"
+    )
