@@ -5,13 +5,10 @@ project(Millrace VERSION 0.1.0 LANGUAGES C CXX
 option(MILLRACE_TESTS "Build the tests and benchmark programs" ON)
 option(MILLRACE_WERROR "Treat warnings as errors" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
+include(cmake/BuildTypes.cmake)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
@@ -20,9 +17,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
+include(cmake/MillracePlugin.cmake)
 include(cmake/Targets.cmake)
 
 add_library(millrace_sdk INTERFACE)
+add_library(Millrace::sdk ALIAS millrace_sdk)
+set_target_properties(millrace_sdk PROPERTIES EXPORT_NAME sdk)
 target_include_directories(millrace_sdk INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(millrace_sdk INTERFACE cxx_std_17)
@@ -38,3 +38,5 @@ if(MILLRACE_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+include(cmake/Packaging.cmake)

@@ -10,10 +10,13 @@ function(millrace_library name)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
 endfunction()
 
+add_custom_target(programs)
+
 # Builds NAME_main.cc of the current folder as the program NAME.
 function(millrace_program name)
   add_executable(${name} ${name}_main.cc)
   target_link_libraries(${name} PRIVATE ${ARGN})
+  add_dependencies(programs ${name})
 endfunction()
 
 # Builds the *_test.cc files of the current folder as NAME_test, and labels its
