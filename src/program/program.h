@@ -28,6 +28,11 @@ struct TaskContext {
   std::string stderr_tail;  // The end of what its commands wrote to stderr.
 };
 
+// Whether Map gets the task's input one record at a time.
+inline bool IsNarrowed(const Task& task) {
+  return task.narrow() || !task.skip().empty();
+}
+
 // One task at a time, on one thread. A fault of the user's code is kAborted;
 // an error from a source or sink is returned as it came.
 class Program {
@@ -48,8 +53,8 @@ class Program {
   // Groups come in key order. A built-in combiner may leave several numbers.
   virtual absl::Status Reduce(GroupSource& input, ByteSink& out) = 0;
 
-  // Only for Traits::OWN_COMBINER. Groups come in key order. It is called from
-  // inside Map's `out`, and again after Map.
+  // Only for Traits::OWN_COMBINER. Called once, after Map, with groups in key
+  // order.
   virtual absl::Status Combine(GroupSource& input, PairSink& out) = 0;
   // Only for Traits::own_partitioner. Called from inside an `out`.
   virtual absl::Status Partition(std::span<const Pair> /*pairs*/,
@@ -57,8 +62,8 @@ class Program {
     return absl::UnimplementedError("the program has no partitioner");
   }
 
-  // Whether a fault in Map is the fault of the chunk last read, so that it can
-  // be narrowed down to a record.
+  // Whether a fault now, or the one just returned, is the fault of the chunk
+  // last read, so that it can be narrowed down to a record.
   virtual bool MapsInStep() const { return false; }
   // The key that the user's code is on, or was on when it failed, if known.
   virtual std::optional<std::string_view> CurrentKey() const {

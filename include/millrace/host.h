@@ -1,0 +1,106 @@
+// What a plugin can ask of its job: settings, side files, counters and
+// progress. Call these on the thread that runs Map or Reduce.
+
+#ifndef MILLRACE_HOST_H_
+#define MILLRACE_HOST_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "millrace/abi.h"
+
+namespace millrace {
+inline namespace sdk {
+namespace detail {
+
+__attribute__((visibility("hidden"))) inline const MrHost* host = nullptr;
+
+// Unwinds the user's code when the host has failed, or wants the task stopped.
+struct HostFailure {};
+
+inline void Check(int host_result) {
+  if (host_result != 0) throw HostFailure();
+}
+
+inline MrBytes ToBytes(std::string_view text) {
+  return {text.data(), text.size()};
+}
+inline std::string_view ToView(MrBytes bytes) {
+  return {bytes.data, bytes.size};
+}
+
+}  // namespace detail
+
+// The value given with -D NAME=VALUE, or `fallback`.
+inline std::string Setting(std::string_view name, std::string_view fallback) {
+  const MrBytes value = detail::host->setting(detail::ToBytes(name));
+  return std::string(value.data ? detail::ToView(value) : fallback);
+}
+
+// The same for a setting that must be given. Throws if it was not.
+inline std::string Setting(std::string_view name) {
+  const MrBytes value = detail::host->setting(detail::ToBytes(name));
+  if (value.data) return std::string(detail::ToView(value));
+  throw std::runtime_error("the job needs -D " + std::string(name) + "=VALUE");
+}
+
+// The path of the file given with --side-file NAME=PATH. Throws if none was.
+inline std::string SideFile(std::string_view name) {
+  const MrBytes path = detail::host->side_file_path(detail::ToBytes(name));
+  if (path.data) return std::string(detail::ToView(path));
+  throw std::runtime_error("the job needs --side-file " + std::string(name) +
+                           "=PATH");
+}
+
+// Says that the task is alive. Only code that goes for seconds without
+// returning or emitting needs this.
+inline void ReportProgress(std::string_view status = {}) {
+  detail::host->progress(detail::ToBytes(status));
+}
+
+// A job-wide total, exact under retries. Adding to it costs one addition, so
+// keep it as a member.
+class Counter {
+ public:
+  explicit Counter(std::string name) : name_(std::move(name)) {
+    Live().push_back(this);
+  }
+  Counter(const Counter&) = delete;
+  Counter& operator=(const Counter&) = delete;
+  ~Counter() {
+    Flush();
+    Live().erase(std::find(Live().begin(), Live().end(), this));
+  }
+
+  void Add(int64_t amount = 1) { amount_ += amount; }
+
+  // The SDK calls this whenever the plugin returns to the host.
+  static void FlushAll() {
+    for (Counter* counter : Live()) counter->Flush();
+  }
+
+ private:
+  static std::vector<Counter*>& Live() {
+    static std::vector<Counter*> live;
+    return live;
+  }
+
+  void Flush() {
+    if (amount_ == 0) return;
+    detail::host->count(detail::ToBytes(name_), std::exchange(amount_, 0));
+  }
+
+  std::string name_;
+  int64_t amount_ = 0;
+};
+
+}  // namespace sdk
+}  // namespace millrace
+
+#endif  // MILLRACE_HOST_H_

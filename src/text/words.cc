@@ -1,0 +1,145 @@
+#include "text/words.h"
+
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "text/words.cc"
+#include "hwy/foreach_target.h"
+// Must follow foreach_target.h.
+#include "text/blocks-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace millrace::HWY_NAMESPACE {
+
+// For each lead byte of a two-byte character, the longest run of second bytes
+// that make letters. That settles most Latin, Greek, Cyrillic, Hebrew and
+// Arabic text without decoding it.
+struct TwoByteLetters {
+  TwoByteLetters() {
+    for (int lead = 2; lead < 32; ++lead) {
+      for (int trail = 0, run = 0; trail < 64; ++trail) {
+        run = u_isalpha(lead << 6 | trail) ? run + 1 : 0;
+        if (run <= count[lead]) continue;
+        count[lead] = run;
+        first[lead] = 0x80 + trail + 1 - run;
+      }
+    }
+  }
+
+  alignas(16) uint8_t first[32] = {};
+  alignas(16) uint8_t count[32] = {};
+};
+
+// Bit i is set if one of the letters in `table` starts at `block + i`.
+HWY_INLINE uint64_t TwoByteLetterStarts(const TwoByteLetters& table,
+                                        const uint8_t* block) {
+#if HWY_TARGET == HWY_SCALAR  // It has no table look-up.
+  static_cast<void>(table), static_cast<void>(block);
+  return 0;
+#else
+  return BitsWhere(block, [&](const uint8_t* p) HWY_ATTR {
+    const auto lead = hn::Sub(LoadBytes(p), Each(0xC0));
+    const auto look_up = [&](const uint8_t* row) HWY_ATTR {
+      const auto index = hn::And(lead, Each(15));
+      return hn::IfThenElse(
+          hn::Lt(lead, Each(16)),
+          hn::TableLookupBytes(hn::LoadDup128(kBytes, row), index),
+          hn::TableLookupBytes(hn::LoadDup128(kBytes, row + 16), index));
+    };
+    return hn::And(hn::Lt(lead, Each(32)),
+                   hn::Lt(hn::Sub(LoadBytes(p + 1), look_up(table.first)),
+                          look_up(table.count)));
+  });
+#endif
+}
+
+// Finds the bytes of letters beyond ASCII, one block after another.
+class WideLetters {
+ public:
+  explicit WideLetters(std::string_view text) : text_(text) {}
+
+  // `unusual` marks the block's NULs and bytes over 127.
+  HWY_INLINE uint64_t InBlock(const uint8_t* block, size_t at,
+                              uint64_t unusual) {
+    static const TwoByteLetters kTable;
+    const uint64_t starts = TwoByteLetterStarts(kTable, block);
+    uint64_t letters = letters_carried_ | starts | starts << 1;
+    unusual &= ~(letters | decoded_carried_);
+    letters_carried_ = decoded_carried_ = starts >> 63;
+    while (unusual != 0) {
+      const size_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(unusual);
+      size_t end = at + bit;
+      UChar32 c = 0;
+      U8_NEXT(reinterpret_cast<const uint8_t*>(text_.data()), end, text_.size(),
+              c);
+      not_utf8_ |= c <= 0;
+      const uint64_t span = (uint64_t{1} << (end - at - bit)) - 1;
+      const uint64_t carried = span >> 1 >> (63 - bit);
+      unusual &= ~(span << bit);
+      decoded_carried_ |= carried;
+      if (c > 0 && u_isalpha(c)) {
+        letters |= span << bit;
+        letters_carried_ |= carried;
+      }
+    }
+    return letters;
+  }
+
+  bool not_utf8() const { return not_utf8_; }
+
+ private:
+  std::string_view text_;
+  // The bytes of the next block that end a character begun in this one.
+  uint64_t decoded_carried_ = 0;
+  uint64_t letters_carried_ = 0;
+  bool not_utf8_ = false;
+};
+
+WordScan ScanWords(std::string_view text, uint32_t* edges) {
+  Blocks blocks(text, ' ');
+  WideLetters wide(text);
+  uint32_t* out = edges;
+  uint64_t in_word = 0;
+  // The filler after the text ends its last word.
+  for (size_t at = 0; at <= text.size(); at += kBlock) {
+    if (out >= edges + kEnoughOffsets) {
+      out -= in_word;
+      return {static_cast<size_t>(out - edges), out[-1], wide.not_utf8()};
+    }
+    const uint8_t* block = blocks.At(at);
+    uint64_t letters = BitsWhere(block, [](const uint8_t* p) HWY_ATTR {
+      const auto lower = hn::Or(LoadBytes(p), Each(0x20));
+      return hn::Lt(hn::Sub(lower, Each('a')), Each(26));
+    });
+    const uint64_t unusual = BitsWhere(block, [](const uint8_t* p) HWY_ATTR {
+      return hn::Lt(Each(126), hn::Sub(LoadBytes(p), Each(1)));
+    });
+    if (unusual != 0) letters |= wide.InBlock(block, at, unusual);
+    out = StoreDenseBits(letters ^ (letters << 1 | in_word), at, out);
+    in_word = letters >> 63;
+  }
+  return {static_cast<size_t>(out - edges), text.size(), wide.not_utf8()};
+}
+
+}  // namespace millrace::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace millrace {
+
+HWY_EXPORT(ScanWords);
+
+WordScan ScanWords(std::string_view text, uint32_t* edges) {
+  // Offsets have 32 bits, so a huge text is taken up to a blank.
+  constexpr size_t kLongest = size_t{1} << 31;
+  if (text.size() > kLongest) {
+    text = text.substr(0, kLongest);
+    const size_t blank = text.find_last_of(" \n");
+    if (blank != std::string_view::npos) text = text.substr(0, blank + 1);
+  }
+  return HWY_DYNAMIC_DISPATCH(ScanWords)(text, edges);
+}
+
+}  // namespace millrace
+#endif
