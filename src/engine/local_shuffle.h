@@ -16,14 +16,19 @@ namespace millrace {
 
 class LocalShuffle : public PairSink, public GroupSource {
  public:
+  // Map output has been through a Collector already, and may hold lists.
+  enum class Input { kFromMap, kMapOutput };
+
   // Stays within `memory` by spilling to unnamed files in `spill_dir`. Applies
   // the built-in combiner of `traits`, if any. Add everything before the first
   // Next. A key's values keep their order.
   static std::unique_ptr<LocalShuffle> Create(const Traits& traits,
                                               const TaskContext& context,
                                               Memory memory,
-                                              const std::string& spill_dir);
+                                              const std::string& spill_dir,
+                                              Input input = Input::kFromMap);
 
+  virtual uint64_t pairs_read() const = 0;
   virtual uint64_t bytes_spilled() const = 0;
 };
 

@@ -1,4 +1,9 @@
-// The file that a map attempt writes, and how a reducer gets its part of it.
+// The file that a map attempt writes, and how a reducer gets its part of it:
+//
+//   blocks of all partitions, interleaved (see block.h)
+//   for each partition, the extents of its blocks
+//   for each partition, where its extents are, and their checksum
+//   the number of partitions, and the format's version
 
 #ifndef MILLRACE_ENGINE_MAP_OUTPUT_H_
 #define MILLRACE_ENGINE_MAP_OUTPUT_H_
@@ -9,6 +14,13 @@
 #include "base/streams.h"
 
 namespace millrace {
+
+class BlockWriter;
+class File;
+
+// Completes the file that `blocks` has been writing, one stream a partition.
+absl::Status FinishMapOutput(const File& file, BlockWriter& blocks,
+                             uint32_t partitions);
 
 // Writes the stored bytes of one partition to `out`, in pieces of at most 1 MB.
 // They carry their own checksums and an end mark, which the reducer verifies.

@@ -1,0 +1,26 @@
+// Merges sorted runs that were spilled to a file.
+
+#ifndef MILLRACE_ENGINE_RUN_MERGER_H_
+#define MILLRACE_ENGINE_RUN_MERGER_H_
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/file.h"
+#include "engine/block_writer.h"
+#include "engine/sorted_pairs.h"
+
+namespace millrace {
+
+// The blocks of one run, in order.
+using Run = std::vector<Extent>;
+
+// Of equal keys, that of the earlier run comes first. It holds one block of
+// each run. The arguments must outlive it.
+std::unique_ptr<SortedPairs> MergeRuns(const File& file,
+                                       std::span<const Run> runs);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_ENGINE_RUN_MERGER_H_

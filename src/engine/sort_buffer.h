@@ -1,0 +1,44 @@
+// A stable sort of as many pairs as fit in memory.
+
+#ifndef MILLRACE_ENGINE_SORT_BUFFER_H_
+#define MILLRACE_ENGINE_SORT_BUFFER_H_
+
+#include <array>
+#include <span>
+
+#include "engine/pair_batch.h"
+#include "engine/sorted_pairs.h"
+#include "engine/workspace.h"
+#include "hwy/base.h"
+
+namespace millrace {
+
+// Pairs fill the memory from the front, and a 16-byte entry for each fills it
+// from the back. Only the entries move.
+class SortBuffer : public SortedPairs {
+ public:
+  explicit SortBuffer(Memory memory);
+
+  // Copies pairs from the front until it is full, and returns how many.
+  size_t Add(std::span<const Pair> pairs);
+  // Call this between the last Add and the first Next.
+  void Sort();
+  absl::StatusOr<std::span<const Pair>> Next() override;
+  void Clear();
+  bool empty() const { return pairs_end_ == memory_.data(); }
+
+ private:
+  using Entry = hwy::uint128_t;
+
+  Pair PairOf(const Entry& entry) const;
+  size_t Reload(std::span<Entry> entries, size_t depth) const;
+
+  const Memory memory_;
+  char* pairs_end_;
+  std::span<Entry> entries_;
+  std::array<Pair, kBatchPairs> batch_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_ENGINE_SORT_BUFFER_H_

@@ -1,0 +1,39 @@
+#include "engine/task_runner.h"
+
+#include <fmt/core.h>
+
+#include "engine/attempt.h"
+
+namespace millrace {
+
+TaskRunner::TaskRunner(const JobSpec& job, Program& program, uint64_t memory)
+    : job_(job), program_(program), workspace_(memory) {}
+
+TaskOutcome TaskRunner::Run(const Task& task, const TaskFiles& files,
+                            Progress& progress) {
+  TaskContext context = {job_, task, progress};
+  Attempt attempt(program_, context, files);
+  const absl::StatusOr<Memory> memory = workspace_.Get();
+  if (!memory.ok()) return attempt.Outcome(memory.status());
+  running_ = &attempt;
+  absl::Status status = program_.BeginTask(context);
+  if (status.ok()) status = attempt.Run(*memory);
+  // Ending the task forgets where a fault was, but may still add to counters.
+  TaskOutcome outcome;
+  if (!status.ok()) outcome = attempt.Outcome(status);
+  program_.EndTask();
+  running_ = nullptr;
+  return status.ok() ? attempt.Outcome(status) : outcome;
+}
+
+TaskOutcome TaskRunner::DescribeCrash(const std::string& signal) const {
+  const std::string message =
+      fmt::format("{} crashed with {}", program_.identity().name(), signal);
+  if (running_ != nullptr)
+    return running_->Outcome(absl::AbortedError(message));
+  TaskOutcome outcome;
+  outcome.mutable_failure()->set_message(message);
+  return outcome;
+}
+
+}  // namespace millrace
