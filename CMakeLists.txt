@@ -32,6 +32,7 @@ foreach(folder base text records program rpc status cli engine coordinator
                worker gearman tools apps)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(examples)
 
 if(MILLRACE_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-// Fast ways to take text apart. The views that they give point into the text.
+// Fast ways to work with text. The views that they give point into the text.
 
 #ifndef MILLRACE_TEXT_H_
 #define MILLRACE_TEXT_H_
@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -130,6 +131,17 @@ inline std::pair<std::string_view, std::string_view> Cut(std::string_view text,
   const size_t at = text.find(separator);
   if (at == std::string_view::npos) return {text, text.substr(text.size())};
   return {{text.data(), at}, {text.data() + at + 1, text.size() - at - 1}};
+}
+
+// The strings of a container, with `separator` between them.
+template <typename Strings>
+std::string Join(const Strings& strings, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const std::string_view text : strings) {
+    joined.append(std::exchange(before, separator)).append(text);
+  }
+  return joined;
 }
 
 // The offset of the first `needle` in `text`, or text.size().

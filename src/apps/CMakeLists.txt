@@ -1,0 +1,10 @@
+add_custom_target(apps)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  millrace_add_plugin(app_${name} ${source})
+  set_target_properties(app_${name} PROPERTIES OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/apps)
+  add_dependencies(apps app_${name})
+endforeach()
+target_link_libraries(app_grep PRIVATE PkgConfig::re2)

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/atomic_file.h"
-#include "base/log.h"
 #include "engine/collector.h"
 #include "engine/external_sorter.h"
 #include "engine/grouper.h"
@@ -228,13 +227,8 @@ Failure Attempt::Explain(const absl::Status& status) const {
   failure.set_lost_map(lost_map_.value_or(0));
   failure.set_message(MessageOf(status).substr(0, kLongestMessage));
   failure.set_stderr_tail(context_.stderr_tail);
-  if (failure.kind() != Failure::FAULT) return failure;
-  if (const auto key = program_.CurrentKey()) {
-    failure.set_key(std::string(key->substr(0, kLongestMessage)));
-    failure.set_message(
-        fmt::format("key {}: {}", Quoted(*key), failure.message()));
-  } else if (input_ && program_.MapsInStep()) {
-    input_->Locate(failure);
+  if (failure.kind() == Failure::FAULT) {
+    BlameFault(program_, input_ ? &*input_ : nullptr, failure);
   }
   return failure;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "records/split_reader.h"
 
 namespace millrace {
@@ -91,6 +92,18 @@ void MapInput::Locate(Failure& failure) const {
     place = DescribeRecord(job_, task_.split(), failure.record());
   }
   failure.set_message(fmt::format("{}: {}", place, failure.message()));
+}
+
+void BlameFault(const Program& program, const MapInput* input,
+                Failure& failure) {
+  constexpr size_t kLongestKey = 16 << 10;
+  if (const auto key = program.CurrentKey()) {
+    failure.set_key(std::string(key->substr(0, kLongestKey)));
+    failure.set_message(
+        fmt::format("key {}: {}", Quoted(*key), failure.message()));
+  } else if (input != nullptr && program.MapsInStep()) {
+    input->Locate(failure);
+  }
 }
 
 }  // namespace millrace

@@ -49,6 +49,11 @@ class MapInput : public ChunkSource {
   bool repeat_ = false;
 };
 
+// Adds to a fault of `program` the key, or the place in `input`, that it was
+// at. `input` is null in a reduce.
+void BlameFault(const Program& program, const MapInput* input,
+                Failure& failure);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_ENGINE_MAP_INPUT_H_

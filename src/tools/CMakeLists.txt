@@ -1,0 +1,1 @@
+millrace_program(mrsequential millrace_engine millrace_cli)

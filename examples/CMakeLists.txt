@@ -1,0 +1,5 @@
+add_custom_target(examples)
+foreach(name lab_wc own_combiner_wc)
+  millrace_add_plugin(${name} ${name}.cc)
+  add_dependencies(examples ${name})
+endforeach()
