@@ -1,0 +1,5 @@
+// Dies before anything can be asked of it.
+
+#include <csignal>
+
+__attribute__((constructor)) static void Crash() { std::raise(SIGSEGV); }
