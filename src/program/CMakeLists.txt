@@ -1,2 +1,2 @@
 millrace_library(program millrace_base millrace_text millrace_proto
-                 ${CMAKE_DL_LIBS})
+                 PkgConfig::libxxhash ${CMAKE_DL_LIBS})
