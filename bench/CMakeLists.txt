@@ -2,3 +2,5 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 millrace_program(generate fmt::fmt Threads::Threads)
 millrace_program(digest fmt::fmt)
+millrace_add_plugin(uncombined_sum uncombined_sum.cc)
+add_dependencies(programs uncombined_sum)

@@ -32,3 +32,11 @@ function(millrace_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()
+
+# Registers a command as the test LABEL.NAME. MILLRACE_BUILD tells it where the
+# finished build is.
+function(millrace_script_test label name)
+  add_test(NAME ${label}.${name} COMMAND ${ARGN})
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600
+                       ENVIRONMENT MILLRACE_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
