@@ -1,0 +1,143 @@
+// The SIMD scans against plain loops, on every instruction set of this CPU.
+
+#include <gtest/gtest.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "hwy/targets.h"
+#include "text/scan.h"
+#include "text/words.h"
+
+namespace millrace {
+namespace {
+
+struct FoundWords {
+  std::vector<std::string> words;
+  bool not_utf8 = false;
+  bool operator==(const FoundWords&) const = default;
+};
+
+FoundWords WordsOneByOne(std::string_view text) {
+  FoundWords found;
+  bool in_word = false;
+  for (size_t end = 0; end < text.size();) {
+    const size_t start = end;
+    UChar32 c = 0;
+    U8_NEXT(reinterpret_cast<const uint8_t*>(text.data()), end, text.size(), c);
+    found.not_utf8 |= c <= 0;
+    const bool letter = c > 0 && (U_GET_GC_MASK(c) & U_GC_L_MASK) != 0;
+    if (letter && !in_word) found.words.emplace_back();
+    if (letter) found.words.back() += text.substr(start, end - start);
+    in_word = letter;
+  }
+  return found;
+}
+
+FoundWords WordsByScan(const std::string& whole) {
+  // With nothing after it, so that a sanitizer sees any read past the end.
+  const std::vector<char> exact(whole.begin(), whole.end());
+  FoundWords found;
+  std::vector<uint32_t> edges(MR_SCAN_CAPACITY);
+  for (std::string_view text(exact.data(), exact.size()); !text.empty();) {
+    const WordScan scan = ScanWords(text, edges.data());
+    for (size_t i = 0; i < scan.edges; i += 2) {
+      found.words.emplace_back(text.substr(edges[i], edges[i + 1] - edges[i]));
+    }
+    found.not_utf8 |= scan.not_utf8;
+    text.remove_prefix(scan.used);
+  }
+  return found;
+}
+
+std::string RandomText(std::mt19937& random,
+                       const std::vector<std::string>& parts) {
+  std::string text;
+  const size_t size = random() % (random() % 8 == 0 ? 9000 : 200);
+  while (text.size() < size) text += parts[random() % parts.size()];
+  return text;
+}
+
+class TextTest : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  std::mt19937 random_{1};
+};
+
+TEST_P(TextTest, WordsAreRunsOfLetters) {
+  EXPECT_EQ(WordsByScan("don't naïve—Привет,世界 x2y_z €").words,
+            (std::vector<std::string>{"don", "t", "naïve", "Привет", "世界",
+                                      "x", "y", "z"}));
+}
+
+TEST_P(TextTest, EveryCodePointIsClassedAsIcuSays) {
+  std::string text;
+  for (UChar32 c = 1; c < 0x21000; c += c < 0x3000 ? 1 : 7) {
+    if (U_IS_SURROGATE(c)) continue;
+    uint8_t bytes[U8_MAX_LENGTH];
+    int size = 0;
+    U8_APPEND_UNSAFE(bytes, size, c);
+    text.append(bytes, bytes + size).append(c % 3, ' ');
+  }
+  const FoundWords found = WordsByScan(text);
+  EXPECT_FALSE(found.not_utf8);
+  EXPECT_TRUE(found == WordsOneByOne(text));
+}
+
+TEST_P(TextTest, WordsAgreeWithPlainLoop) {
+  std::vector<std::string> parts = {"a", "Zz", " ",  "@[`{", "\n", "é", "×",
+                                    "я", "Ω",  "語", "—",    "𐐀",  "😀"};
+  for (int round = 0; round < 400; ++round) {
+    if (round == 200) {
+      parts.insert(parts.end(), {"\xD0", "\x80", "\xE8\xAA", "\xC0\xA1", "\xFF",
+                                 "\xED\xA0\x80", std::string(1, '\0')});
+    }
+    const std::string text = RandomText(random_, parts);
+    ASSERT_TRUE(WordsByScan(text) == WordsOneByOne(text)) << text;
+  }
+}
+
+TEST_P(TextTest, ByteScansAgreeWithPlainLoops) {
+  for (int round = 0; round < 300; ++round) {
+    const std::string text = RandomText(
+        random_, {"\n", "\t", "ab", "b", std::string(round % 40, 'a'),
+                  std::string(1, round % 2 == 0 ? '\r' : '\0')});
+    const char other = round % 3 == 0 ? '\0' : '\t';
+    std::vector<size_t> expected;
+    for (size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == '\n' || text[i] == other) expected.push_back(i);
+    }
+    std::vector<size_t> found;
+    std::vector<uint32_t> offsets(MR_SCAN_CAPACITY);
+    for (size_t at = 0, used = 0; at < text.size(); at += used) {
+      const size_t count = ScanBytes(std::string_view(text).substr(at), '\n',
+                                     other, offsets.data(), &used);
+      for (size_t i = 0; i < count; ++i) found.push_back(at + offsets[i]);
+    }
+    ASSERT_EQ(found, expected);
+
+    const LineCensus census = CountLines(text);
+    ASSERT_EQ(census.newlines, std::ranges::count(text, '\n'));
+    ASSERT_EQ(census.has_carriage_return, text.find('\r') != std::string::npos);
+
+    const std::string needle =
+        text.substr(random_() % (text.size() + 1), random_() % 70) +
+        (round % 4 == 0 ? "b" : "");
+    ASSERT_EQ(FindText(text, needle), std::min(text.find(needle), text.size()));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, TextTest,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) {
+                           return hwy::TargetName(target.param);
+                         });
+
+}  // namespace
+}  // namespace millrace
