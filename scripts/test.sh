@@ -14,5 +14,4 @@ done
 
 install_list test
 "$root/scripts/build.sh" "${options[@]}" all
-# Most tests wait for processes more than they compute.
-ctest --test-dir "$build" --output-on-failure --no-tests=error -j $((3 * $(nproc))) "$@"
+run_ctest "$@"

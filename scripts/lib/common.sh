@@ -54,3 +54,8 @@ use_build() {
   [[ -n ${MILLRACE_BUILD:-} ]] || "$root/scripts/build.sh" "$@" >&2
   PATH=$build/bin:$PATH
 }
+
+# Most tests wait for processes more than they compute, so they share the cores.
+run_ctest() {
+  ctest --test-dir "$build" --output-on-failure --no-tests=error -j $((3 * $(nproc))) "$@"
+}
