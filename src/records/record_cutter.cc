@@ -20,6 +20,12 @@ size_t WholeLinesSize(std::string_view text) {
   return static_cast<const char*>(newline) - text.data() + 1;
 }
 
+// Whether `text` is several lines as the classic Mac OS saved them.
+bool HasOnlyCarriageReturns(std::string_view text) {
+  return text.find('\n') == std::string_view::npos &&
+         text.find('\r') != text.rfind('\r');
+}
+
 // Turns each CRLF of `lines`, which end in LF, into LF. Returns the new size.
 size_t RemoveCarriageReturns(std::span<char> lines) {
   const char* const end = lines.data() + lines.size();
@@ -52,6 +58,7 @@ void RecordCutter::Start(std::unique_ptr<ByteSource> source,
   name_ = name;
   offset_ = offset;
   begin_ = end_ = records_ = 0;
+  starts_file_ = offset == 0;
   fresh_ = true;
   source_ended_ = false;
 }
@@ -119,7 +126,7 @@ absl::Status RecordCutter::Fill() {
 
 absl::Status RecordCutter::ChooseDecoder() {
   std::string_view encoding = format_.encoding();
-  if (offset_ == 0) {
+  if (starts_file_) {
     if (const auto packing = DescribePacking(pending()); !packing.empty()) {
       return BadInput(name_,
                       fmt::format("this looks like {}, or read its bytes "
@@ -159,6 +166,13 @@ absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
 
 absl::StatusOr<RecordCutter::Cut> RecordCutter::CutLines() {
   if (source_ended_ && !pending().empty() && pending().back() != '\n') {
+    if (is_text_ && starts_file_ && records_ == 0 &&
+        HasOnlyCarriageReturns(pending())) {
+      return BadInput(
+          name_,
+          "its lines seem to end in a lone CR: convert it with "
+          "tr '\\r' '\\n', or read it as one line with --encoding raw");
+    }
     buffer_.get()[end_++] = '\n';
   }
   if (pending().size() > limit_) MR_RETURN_IF_ERROR(CheckLineSizes(pending()));

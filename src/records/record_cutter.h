@@ -68,7 +68,8 @@ class RecordCutter {
   std::string_view name_;
   uint64_t offset_ = 0;  // Of pending() in the file, once that is decoded.
   uint64_t records_ = 0;
-  bool fresh_ = false;
+  bool starts_file_ = false;
+  bool fresh_ = false;  // Nothing was read yet.
   bool source_ended_ = false;
 };
 

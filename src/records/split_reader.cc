@@ -160,10 +160,11 @@ class SplitSampler : public ChunkSource {
     }
     MR_ASSIGN_OR_RETURN(const uint64_t begin,
                         reader_.file().Align(position_ + gap_, end_));
-    MR_ASSIGN_OR_RETURN(position_,
-                        reader_.Select(begin, std::min(begin + window_, end_)));
+    const uint64_t size = std::min(window_ - taken_, end_ - begin);
+    MR_ASSIGN_OR_RETURN(position_, reader_.Select(begin, begin + size));
     position_ = std::min(position_, end_);
-    gap_ = stride_ - window_;
+    taken_ = (taken_ + size) % window_;
+    gap_ = taken_ == 0 && size > 0 ? stride_ - window_ : 0;
     return true;
   }
 
@@ -176,7 +177,8 @@ class SplitSampler : public ChunkSource {
   bool seeking_ = false;
   uint64_t position_ = 0;  // While seeking: in the file, up to `end_`.
   uint64_t end_ = 0;
-  uint64_t gap_ = 0;  // The bytes before the next window.
+  uint64_t taken_ = 0;  // Of a window that goes on in the next piece.
+  uint64_t gap_ = 0;    // The bytes before the next window.
 };
 
 class StreamSource : public ByteSource {

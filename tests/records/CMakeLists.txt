@@ -1,0 +1,1 @@
+millrace_test(records millrace_records)
