@@ -19,7 +19,6 @@
 namespace millrace {
 namespace {
 
-constexpr uint64_t kTableSeed = 0xE7037ED1A0B428DB;
 constexpr uint64_t kSampleBytesPerKey = 256;
 constexpr uint64_t kSmallestSample = 128 << 10;
 // These keep an outcome within one message.
@@ -122,7 +121,7 @@ absl::Status Attempt::MapAndCollect(Memory memory, PairSink& out) {
   const double all_bytes = 1 + EstimateRecordBytes(context_.task.split());
   const auto fraction_done = [&] { return input_->bytes() / all_bytes; };
   const std::unique_ptr<Collector> collector = Collector::Create(
-      {program_.traits().combiner(), memory, kTableSeed, fraction_done}, out);
+      {program_.traits().combiner(), memory, fraction_done}, out);
   uint64_t count = 0;
   PairsTo counted([&](std::span<const Pair> pairs) {
     count += pairs.size();

@@ -39,7 +39,7 @@ class TableCollector : public Collector {
 
  protected:
   TableCollector(const Options& options, Memory table_memory, PairSink& out)
-      : table_(table_memory, options.seed),
+      : table_(table_memory),
         out_batch_(out),
         out_(out),
         fraction_done_(options.fraction_done) {}

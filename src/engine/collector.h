@@ -21,7 +21,6 @@ class Collector : public PairSink {
   struct Options {
     Traits::Combiner combiner = Traits::NO_COMBINER;
     Memory memory;
-    uint64_t seed = 0;  // See KeyTable.
     // How much of the input has been added so far, from 0 to 1. Without it, the
     // collector stands aside only after it has filled its memory in vain.
     std::function<double()> fraction_done;

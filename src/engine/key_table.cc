@@ -1,62 +1,49 @@
 #include "engine/key_table.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace millrace {
 namespace {
 
-constexpr size_t kFirstCapacity = 16 << 10;
+constexpr size_t kFirstSlots = 32 << 10;
+// Below this, a sparse index costs less than filling it once more.
+constexpr size_t kFewSlots = 1 << 20;
 
 }  // namespace
 
-KeyTable::KeyTable(Memory memory, uint64_t seed)
-    : seed_(seed),
-      slot_memory_(Carve(memory, memory.size() / 4 * 3)),
-      key_memory_(memory) {
-  UseSlots(std::min(kFirstCapacity,
-                    std::bit_floor(slot_memory_.size() / sizeof(Slot))));
+KeyTable::KeyTable(Memory memory)
+    : slot_memory_(Carve(memory, std::bit_floor(memory.size() / 3))),
+      entry_memory_(
+          memory.first(std::min(memory.size(), size_t{8} << kPlaceBits))) {
+  UseSlots(std::min(kFirstSlots, slot_memory_.size() / sizeof(uint32_t)));
+  entry_bytes_ = sizeof(Entry);
+  EntryAt(entry_memory_.data(), 0).key_size = UINT32_MAX;
 }
 
 bool KeyTable::Grow() {
-  const std::span<Slot> old = slots_;
-  const size_t spare = slot_memory_.size() / sizeof(Slot) - old.size();
-  if (out_of_key_memory_ || spare < 2 * old.size()) return false;
-  UseSlots(std::min(4 * old.size(), std::bit_floor(spare)));
-  const size_t last = slots_.size() - 1;
-  for (const Slot& slot : old) {
-    if (slot.key.words[2] == 0) continue;
-    size_t index = Hash(slot.key, seed_) >> shift_;
-    while (slots_[index].key.words[2] != 0) index = (index + 1) & last;
-    slots_[index] = slot;
-  }
+  const size_t count =
+      std::min(slots_.size() * (slots_.size() < kFewSlots ? 4 : 2),
+               slot_memory_.size() / sizeof(uint32_t));
+  if (size_ < slots_.size() / 2 || count == slots_.size()) return false;
+  UseSlots(count);
+  ForEachEntry([&](Entry& entry) {
+    size_t at = entry.hash >> shift_;
+    while (slots_[at] != 0) at = (at + 1) & (count - 1);
+    const size_t place = reinterpret_cast<char*>(&entry) - entry_memory_.data();
+    slots_[at] = TagOf(entry.hash) | place / 8;
+  });
   return true;
 }
 
 void KeyTable::Clear() {
-  std::memset(slots_.data(), 0, slots_.size_bytes());
+  UseSlots(slots_.size());
+  entry_bytes_ = sizeof(Entry);
   size_ = 0;
-  key_bytes_ = 0;
-  out_of_key_memory_ = false;
 }
 
-bool KeyTable::KeepLongKey(Key& key) {
-  const size_t size = static_cast<uint32_t>(key.words[2]);
-  out_of_key_memory_ = key_bytes_ + size > key_memory_.size();
-  if (out_of_key_memory_) return false;
-  char* const copy = &key_memory_[key_bytes_];
-  std::memcpy(copy, LongBytes(key), size);
-  key_bytes_ += size;
-  key.words[1] = std::bit_cast<uint64_t>(copy);
-  return true;
-}
-
-void KeyTable::UseSlots(size_t capacity) {
-  const std::span all(reinterpret_cast<Slot*>(slot_memory_.data()),
-                      slot_memory_.size() / sizeof(Slot));
-  slots_ =
-      slots_.data() == all.data() ? all.last(capacity) : all.first(capacity);
-  shift_ = 64 - std::countr_zero(capacity);
+void KeyTable::UseSlots(size_t count) {
+  slots_ = {reinterpret_cast<uint32_t*>(slot_memory_.data()), count};
+  shift_ = 32 - std::countr_zero(count);
   std::memset(slots_.data(), 0, slots_.size_bytes());
 }
 

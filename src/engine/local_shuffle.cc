@@ -8,8 +8,6 @@
 namespace millrace {
 namespace {
 
-constexpr uint64_t kTableSeed = 0xA0761D6478BD642F;
-
 class SortingShuffle : public LocalShuffle {
  public:
   SortingShuffle(const Traits& traits, const TaskContext& context,
@@ -20,7 +18,7 @@ class SortingShuffle : public LocalShuffle {
         grouper_(sorter_, PrefixRule(traits.key_prefix()), context.progress) {
     if (!collects_) return;
     collector_ = Collector::Create(
-        {traits.combiner(), table_memory_, kTableSeed, nullptr}, sorter_);
+        {traits.combiner(), table_memory_, nullptr}, sorter_);
   }
 
   absl::Status Add(std::span<const Pair> pairs) override {

@@ -81,7 +81,7 @@ inline char* PutHead(char* out, Kind kind, uint64_t amount) {
 
 // Writes the value's head, then `between(out)`, then its body.
 template <typename Between>
-char* Encode(char* out, const Pair& pair, Between between) {
+[[gnu::always_inline]] inline char* Encode(char* out, const Pair& pair, Between between) {
   if (!IsNumber(pair)) {
     const uint32_t size = pair.value_size & ~kListBit;
     out = between(PutHead(out, IsList(pair) ? kList : kBytes, size));
@@ -126,7 +126,7 @@ inline const char* Decode(const char* in, size_t gap, Pair& pair,
 
 // Each returns the end of what it wrote or read.
 
-inline char* EncodePair(char* out, const Pair& pair) {
+[[gnu::always_inline]] inline char* EncodePair(char* out, const Pair& pair) {
   if (pair.key_size < pair_codec::kLongKey) [[likely]] {
     *out++ = static_cast<char>(pair.key_size);
   } else {
@@ -149,7 +149,7 @@ inline const char* DecodePair(const char* in, Pair& pair) {
   return pair_codec::Decode(in, key_size, pair, pair.key);
 }
 
-inline char* EncodeValue(char* out, const Pair& pair) {
+[[gnu::always_inline]] inline char* EncodeValue(char* out, const Pair& pair) {
   return pair_codec::Encode(out, pair, [](char* at) { return at; });
 }
 
