@@ -10,7 +10,7 @@ from datasets import UnavailableError
 
 def find_or_install(prefix: Path) -> str:
     installed = prefix / "bin" / "duckdb"
-    if found := shutil.which("duckdb") or shutil.which(installed):
+    if found := shutil.which("duckdb") or shutil.which(str(installed)):
         return found
     if not shutil.which("micromamba"):
         raise UnavailableError("neither duckdb nor micromamba is on the PATH")

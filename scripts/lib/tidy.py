@@ -17,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 ERROR = re.compile(r"^(\S+):\d+:\d+: error: .*\[clang-diagnostic-error\]", re.MULTILINE)
+FINDING_START = re.compile(r"^(?=\S+: error: )", re.MULTILINE)
 # Plugins, and code that includes itself for each instruction set.
 STANDS_ALONE = re.compile(r"^MILLRACE_\w*PLUGIN|foreach_target\.h", re.MULTILINE)
 
@@ -39,7 +40,8 @@ def make_batches(files: list[Path]) -> list[list[Path]]:
     return sorted(batches.values(), key=len, reverse=True)
 
 
-def check(batch: list[Path], flags: dict[Path, list[str]], build: Path) -> bool:
+def check(batch: list[Path], flags: dict[Path, list[str]], build: Path) -> list[str]:
+    """The findings, each with its notes."""
     unit = batch[0]
     if len(batch) > 1:
         unit = build / f"tidy-{batch[0].parent.name}-{batch[0].name}"
@@ -59,19 +61,20 @@ def check(batch: list[Path], flags: dict[Path, list[str]], build: Path) -> bool:
         clashing = [file for file in batch[1:] if str(file) in errors] or batch[1::2]
         print("tidy: slower, as these clash with their neighbours:", *clashing)
         parts = [[file for file in batch if file not in clashing], clashing]
-        return sum(not check(part, flags, build) for part in parts) == 0
-    if run.returncode != 0:
-        print(run.stdout or run.stderr, flush=True)
-    return run.returncode == 0
+        return [finding for part in parts for finding in check(part, flags, build)]
+    if run.returncode == 0:
+        return []
+    return FINDING_START.split(run.stdout)[1:] or [f"{unit}: {run.stdout}{run.stderr}"]
 
 
 def main() -> int:
     build, *files = (Path(argument).resolve() for argument in sys.argv[1:])
     flags = read_flags(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda b: check(b, flags, build), make_batches(files)))
-    print(f"tidy: {len(files)} files, findings in {passed.count(False)} batches")
-    return 0 if all(passed) else 1
+        results = pool.map(lambda b: check(b, flags, build), make_batches(files))
+    findings = sorted({finding for result in results for finding in result})
+    print(*findings, f"tidy: {len(findings)} findings in {len(files)} files", sep="")
+    return 1 if findings else 0
 
 
 if __name__ == "__main__":

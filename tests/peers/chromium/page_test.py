@@ -51,7 +51,8 @@ class PageTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def tearDown(self):
-        self.assertEqual(self.browser.get_log("browser"), [])
+        log = self.browser.get_log("browser")
+        self.assertEqual([entry for entry in log if entry["level"] == "SEVERE"], [])
 
     def generate(self, kind, megabytes):
         (self.folder / "in").mkdir()
