@@ -119,6 +119,11 @@ void CommandLine::Flag(const std::string& names, const std::string& help,
   app_->add_flag(names, target, help);
 }
 
+void CommandLine::Flag(const std::string& names, const std::string& help,
+                       std::function<void()> set) {
+  app_->add_flag_callback(names, std::move(set), help);
+}
+
 void CommandLine::Text(const std::string& names, const std::string& value,
                        const std::string& help, std::string& target) {
   Option(names, value, help, [&target](const std::string& text) {

@@ -57,6 +57,8 @@ class CommandLine {
   void RepeatedOption(const std::string& names, const std::string& value,
                       const std::string& help, Reader read);
   void Flag(const std::string& names, const std::string& help, bool& target);
+  void Flag(const std::string& names, const std::string& help,
+            std::function<void()> set);
   void Text(const std::string& names, const std::string& value,
             const std::string& help, std::string& target);
   void Texts(const std::string& names, const std::string& value,

@@ -1,1 +1,2 @@
 millrace_program(mrsequential millrace_engine millrace_cli)
+millrace_program(mrrun millrace_coordinator millrace_worker)

@@ -1,0 +1,123 @@
+#include "coordinator/core/changes.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "coordinator/core/disk.h"
+#include "records/input_file.h"
+
+namespace millrace {
+namespace {
+
+// Things by name, each with a text that changes when the thing does.
+using Facts = std::map<std::string, std::string>;
+
+Facts OptionsOf(const JobRequest& request) {
+  const JobSpec& job = request.job();
+  const InputFormat& format = job.input_format();
+  Commands other_options = job.commands();
+  other_options.clear_mapper();
+  other_options.clear_combiner();
+  other_options.clear_reducer();
+  Facts facts = {
+      {"the current folder", job.working_dir()},
+      {"-r", std::to_string(request.reducers())},
+      {"--split-size", std::to_string(request.split_bytes())},
+      {"--records",
+       fmt::format("{} {} {}", static_cast<int>(format.records()),
+                   format.lines_per_record(), format.record_bytes())},
+      {"--encoding", format.encoding()},
+      {"--max-record", std::to_string(format.max_record_bytes())},
+      {"--compress", std::to_string(job.output_codec())},
+      {"--compress-scratch", job.compress_scratch() ? "on" : "off"},
+      {"--mapper", job.commands().mapper()},
+      {"--combiner", job.commands().combiner()},
+      {"--reducer", job.commands().reducer()},
+      {"an option of the commands", other_options.SerializeAsString()},
+  };
+  for (const Setting& setting : job.settings()) {
+    facts["-D " + setting.name()] = setting.value();
+  }
+  for (const SideFile& file : job.side_files()) {
+    facts["the side file " + file.name()] = file.SerializeAsString();
+  }
+  return facts;
+}
+
+Facts FilesOf(const JobRequest& request) {
+  Facts facts;
+  for (const Piece& file : request.files()) {
+    facts[file.name() == "-" ? "standard input" : "the input " + file.name()] =
+        file.stamp().SerializeAsString();
+  }
+  return facts;
+}
+
+std::optional<std::string> FindChange(const Facts& before, const Facts& now) {
+  for (const auto& [name, fact] : before) {
+    const auto found = now.find(name);
+    if (found == now.end()) return name + " is no longer there";
+    if (found->second != fact) return name + " has changed";
+  }
+  for (const auto& [name, fact] : now) {
+    if (!before.contains(name)) return name + " is new";
+  }
+  return std::nullopt;
+}
+
+bool SameFile(const Piece& a, const Piece& b) {
+  return a.name() == b.name() && a.input() == b.input() &&
+         SameStamp(a.stamp(), b.stamp());
+}
+
+absl::Status CheckUnchanged(const std::string& path, const FileStamp& stamp) {
+  MR_ASSIGN_OR_RETURN(const FileStamp now, StampOf(path));
+  if (SameStamp(now, stamp)) return absl::OkStatus();
+  return absl::InvalidArgumentError(path +
+                                    ": the file changed after the job started");
+}
+
+}  // namespace
+
+absl::StatusOr<FileStamp> StampOf(const std::string& path) {
+  struct stat info;
+  if (stat(path.c_str(), &info) != 0) return ErrnoError("examine", path);
+  FileStamp stamp;
+  stamp.set_size(info.st_size);
+  stamp.set_modified_ns(ModifiedNanoseconds(info));
+  return stamp;
+}
+
+absl::Status CheckUnchanged(const JobRequest& request) {
+  for (const SideFile& file : request.job().side_files()) {
+    MR_RETURN_IF_ERROR(CheckUnchanged(file.path(), file.stamp()));
+  }
+  constexpr size_t kBatch = 1024;
+  const size_t files = request.files_size();
+  return ForEachAtOnce((files + kBatch - 1) / kBatch, [&](size_t batch) {
+    const size_t end = std::min(files, (batch + 1) * kBatch);
+    for (size_t i = batch * kBatch; i < end; ++i) {
+      const Piece& file = request.files(i);
+      if (file.spooled()) continue;
+      MR_RETURN_IF_ERROR(CheckUnchanged(file.name(), file.stamp()));
+    }
+    return absl::OkStatus();
+  });
+}
+
+std::optional<std::string> FindChange(const JobRequest& before,
+                                      const JobRequest& now) {
+  if (auto change = FindChange(OptionsOf(before), OptionsOf(now)))
+    return change;
+  if (std::ranges::equal(before.files(), now.files(), SameFile)) {
+    return std::nullopt;
+  }
+  return FindChange(FilesOf(before), FilesOf(now))
+      .value_or("the order of the inputs has changed");
+}
+
+}  // namespace millrace

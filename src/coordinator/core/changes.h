@@ -1,0 +1,30 @@
+// Noticing that a job's input is no longer what it was.
+
+#ifndef MILLRACE_COORDINATOR_CORE_CHANGES_H_
+#define MILLRACE_COORDINATOR_CORE_CHANGES_H_
+
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "proto/journal.pb.h"
+
+namespace millrace {
+
+absl::StatusOr<FileStamp> StampOf(const std::string& path);
+
+inline bool SameStamp(const FileStamp& a, const FileStamp& b) {
+  return a.size() == b.size() && a.modified_ns() == b.modified_ns();
+}
+
+// Fails, naming the file, if an input or side file differs from its stamp.
+absl::Status CheckUnchanged(const JobRequest& request);
+
+// The first thing that makes `now` another job than `before`, such as
+// "-r has changed".
+std::optional<std::string> FindChange(const JobRequest& before,
+                                      const JobRequest& now);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_CORE_CHANGES_H_

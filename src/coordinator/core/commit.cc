@@ -1,0 +1,227 @@
+#include "coordinator/core/commit.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+#include <string_view>
+
+#include "base/atomic_file.h"
+#include "base/log.h"
+#include "coordinator/core/disk.h"
+#include "proto/journal.pb.h"
+#include "rpc/job_folder.h"
+
+namespace millrace {
+namespace {
+
+using Move = CommitIntent::Move;
+
+constexpr uint32_t kIntentVersion = 1;
+constexpr std::string_view kPrefix = "mr-out-";
+constexpr char kSuccess[] = "_SUCCESS";
+constexpr char kSkipped[] = "_SKIPPED";
+constexpr char kIntent[] = "commit";
+constexpr char kCommittedMark[] = "committed";
+
+// As the intent has it: relative to the output folder.
+std::string InJobFolder(std::string_view name) {
+  return fmt::format("{}/{}", JobFolder("."), name);
+}
+
+bool IsOutputName(std::string_view name) {
+  name.remove_prefix(kPrefix.size());
+  const size_t digits =
+      std::min(name.find_first_not_of("0123456789"), name.size());
+  const std::string_view extension = name.substr(digits);
+  return digits > 0 &&
+         (extension.empty() || extension == ".gz" || extension == ".zst");
+}
+
+// One commit's changes to the output folder.
+class Transaction {
+ public:
+  Transaction(const std::string& dir,
+              const std::function<absl::Status()>& before_step)
+      : dir_(dir), before_step_(before_step) {}
+
+  absl::Status Prepare(const JobResult& result, std::vector<std::string> old) {
+    // With nothing to lose, a power loss need not be undone.
+    const Durability durability =
+        old.empty() ? Durability::kUnsynced : Durability::kSynced;
+    if (InodeOf(kSkipped)) old.emplace_back(kSkipped);
+    if (InodeOf(kSuccess)) old.emplace(old.begin(), kSuccess);
+    if (!old.empty())
+      MR_RETURN_IF_ERROR(MakeFolder(Path(InJobFolder(kReplacedFolder))));
+    for (const std::string& name : old) {
+      MR_RETURN_IF_ERROR(
+          AddMove(name, InJobFolder(kReplacedFolder) + "/" + name));
+    }
+    const size_t width = std::to_string(result.files.size() - 1).size();
+    for (size_t i = 0; i < result.files.size(); ++i) {
+      MR_RETURN_IF_ERROR(AddMove(
+          AttemptFolder(".") + "/" + result.files[i],
+          fmt::format("{}{:0{}}{}", kPrefix, i, width, result.extension)));
+    }
+    if (!result.skipped.empty()) {
+      std::string lines;
+      for (std::string line : result.skipped) {
+        std::ranges::replace(line, '\n', ' ');
+        lines += Printable(line) + '\n';
+      }
+      MR_RETURN_IF_ERROR(Write(kSkipped, lines, Durability::kSynced));
+      MR_RETURN_IF_ERROR(AddMove(InJobFolder(kSkipped), kSkipped));
+    }
+    MR_RETURN_IF_ERROR(Write(kSuccess, "", Durability::kUnsynced));
+    MR_RETURN_IF_ERROR(AddMove(InJobFolder(kSuccess), kSuccess));
+    intent_.set_version(kIntentVersion);
+    MR_RETURN_IF_ERROR(Write(kIntent, intent_.SerializeAsString(), durability));
+    return durability == Durability::kSynced ? Sync(JobFolder("."))
+                                             : absl::OkStatus();
+  }
+
+  absl::Status Apply() {
+    for (const Move& move : intent_.moves()) {
+      MR_RETURN_IF_ERROR(Rename(move.from(), move.to()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Undo() {
+    for (int i = intent_.moves_size() - 1; i >= 0; --i) {
+      const Move& move = intent_.moves(i);
+      if (WasMade(move)) MR_RETURN_IF_ERROR(Rename(move.to(), move.from()));
+    }
+    MR_RETURN_IF_ERROR(Sync("."));
+    unlink(Path(InJobFolder(kIntent)).c_str());
+    return absl::OkStatus();
+  }
+
+  // From here on, what the user does to the output cannot look like a crash.
+  absl::Status Seal() {
+    return Rename(InJobFolder(kIntent), InJobFolder(kCommittedMark));
+  }
+
+  absl::StatusOr<bool> Recover() {
+    if (InodeOf(InJobFolder(kCommittedMark))) return true;
+    const std::string path = Path(InJobFolder(kIntent));
+    const absl::StatusOr<std::string> stored = ReadFile(path);
+    if (absl::IsNotFound(stored.status())) return false;
+    MR_RETURN_IF_ERROR(stored.status());
+    if (!intent_.ParseFromString(*stored)) intent_.Clear();
+    if (intent_.version() > kIntentVersion) {
+      return absl::FailedPreconditionError(fmt::format(
+          "{} has version {}, from a newer Millrace", path, intent_.version()));
+    }
+    const bool complete = std::ranges::any_of(intent_.moves(), [&](auto& move) {
+      return move.to() == kSuccess && WasMade(move);
+    });
+    if (complete) MR_RETURN_IF_ERROR(Sync("."));
+    MR_RETURN_IF_ERROR(complete ? Seal() : Undo());
+    return complete;
+  }
+
+ private:
+  std::string Path(const std::string& name) const { return dir_ + "/" + name; }
+
+  std::optional<uint64_t> InodeOf(const std::string& name) const {
+    struct stat info;
+    if (lstat(Path(name).c_str(), &info) != 0) return std::nullopt;
+    return info.st_ino;
+  }
+
+  // The inode tells a new mr-out-0 from an old one.
+  bool WasMade(const Move& move) const {
+    return InodeOf(move.to()) == move.inode() && !InodeOf(move.from());
+  }
+
+  absl::Status AddMove(const std::string& from, const std::string& to) {
+    const std::optional<uint64_t> inode = InodeOf(from);
+    if (!inode) return ErrnoError("examine", Path(from));
+    Move& move = *intent_.add_moves();
+    move.set_from(from);
+    move.set_to(to);
+    move.set_inode(*inode);
+    return absl::OkStatus();
+  }
+
+  absl::Status Write(const std::string& name, const std::string& contents,
+                     Durability durability) {
+    MR_RETURN_IF_ERROR(before_step_());
+    return WriteFileAtomically(Path(InJobFolder(name)), contents, durability);
+  }
+
+  absl::Status Sync(const std::string& folder) {
+    MR_RETURN_IF_ERROR(before_step_());
+    return SyncDirectory(Path(folder));
+  }
+
+  // A _SUCCESS comes after all before it is on disk, and goes before anything
+  // after it is.
+  absl::Status Rename(const std::string& from, const std::string& to) {
+    if (to == kSuccess) MR_RETURN_IF_ERROR(Sync("."));
+    MR_RETURN_IF_ERROR(before_step_());
+    if (std::rename(Path(from).c_str(), Path(to).c_str()) != 0) {
+      return ErrnoError("create", Path(to));
+    }
+    return from == kSuccess || to == kSuccess ? Sync(".") : absl::OkStatus();
+  }
+
+  const std::string& dir_;
+  const std::function<absl::Status()>& before_step_;
+  CommitIntent intent_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> OutputToReplace(
+    const std::string& output_dir, bool overwrite) {
+  MR_ASSIGN_OR_RETURN(std::vector<std::string> names, ListNames(output_dir));
+  std::erase_if(names, [](auto& name) { return !name.starts_with(kPrefix); });
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", output_dir, name);
+    if (!overwrite) {
+      return absl::AlreadyExistsError(fmt::format(
+          "{} exists; give --overwrite to replace the output that is there, or "
+          "choose another folder with -o",
+          path));
+    }
+    struct stat info;
+    if (!IsOutputName(name) ||
+        (lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode))) {
+      return absl::AlreadyExistsError(fmt::format(
+          "{} is not a job's output, but mr-out-* would match it; move it away",
+          path));
+    }
+  }
+  return names;
+}
+
+absl::Status CommitJob(const std::string& output_dir, const JobResult& result,
+                       bool overwrite,
+                       const std::function<absl::Status()>& before_step) {
+  MR_ASSIGN_OR_RETURN(std::vector<std::string> old,
+                      OutputToReplace(output_dir, overwrite));
+  Transaction transaction(output_dir, before_step);
+  absl::Status status = transaction.Prepare(result, std::move(old));
+  if (status.ok()) status = transaction.Apply();
+  // Should either of these fail, RecoverCommit does it again.
+  (status.ok() ? transaction.Seal() : transaction.Undo()).IgnoreError();
+  return status;
+}
+
+bool HasUnfinishedCommit(const std::string& output_dir) {
+  return access((JobFolder(output_dir) + "/" + kIntent).c_str(), F_OK) == 0;
+}
+
+absl::StatusOr<bool> RecoverCommit(
+    const std::string& output_dir,
+    const std::function<absl::Status()>& before_step) {
+  return Transaction(output_dir, before_step).Recover();
+}
+
+}  // namespace millrace

@@ -1,0 +1,87 @@
+#include "coordinator/core/disk.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include "base/file.h"
+
+namespace millrace {
+
+absl::Status ForEachAtOnce(size_t count,
+                           const std::function<absl::Status(size_t)>& work) {
+  constexpr size_t kMostThreads = 8;
+  std::vector<absl::Status> results(count);
+  std::atomic<size_t> next = 0;
+  const auto take_turns = [&] {
+    for (size_t i = next++; i < count; i = next++) results[i] = work(i);
+  };
+  {
+    // Each thread costs more than a quick call, so none starts once it is late.
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < kMostThreads && next + 1 < count) {
+      helpers.emplace_back(take_turns);
+    }
+    take_turns();
+  }
+  for (const absl::Status& result : results) MR_RETURN_IF_ERROR(result);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ListNames(const std::string& dir) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(dir, error), end;
+       !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    errno = error.value();
+    return ErrnoError("list", dir);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+absl::Status MakeFolder(const std::string& path) {
+  return mkdir(path.c_str(), 0700) == 0 || errno == EEXIST
+             ? absl::OkStatus()
+             : ErrnoError("create", path);
+}
+
+absl::Status SyncFiles(const std::vector<std::string>& paths) {
+  return ForEachAtOnce(paths.size(), [&](size_t i) {
+    const absl::StatusOr<File> file = File::Open(paths[i], O_RDONLY);
+    if (absl::IsNotFound(file.status())) return absl::OkStatus();
+    return file.ok() ? file->Sync() : file.status();
+  });
+}
+
+void RemoveFrom(const std::string& dir,
+                const std::function<bool(const std::string&)>& doomed) {
+  absl::StatusOr<std::vector<std::string>> names = ListNames(dir);
+  if (!names.ok()) return;
+  std::erase_if(*names, std::not_fn(doomed));
+  ForEachAtOnce(names->size(), [&](size_t i) {
+    std::error_code ignored;
+    std::filesystem::remove_all(dir + "/" + (*names)[i], ignored);
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+void RemoveFolder(const std::string& dir) {
+  // An attempt that has lost may still add a file, until the folder is gone.
+  constexpr int kTries = 5;
+  for (int i = 0; i < kTries && rmdir(dir.c_str()) != 0 && errno == ENOTEMPTY;
+       ++i) {
+    RemoveFrom(dir, [](const std::string&) { return true; });
+  }
+}
+
+}  // namespace millrace

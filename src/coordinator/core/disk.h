@@ -1,0 +1,37 @@
+// The few things that the coordinator does to many files at once.
+
+#ifndef MILLRACE_COORDINATOR_CORE_DISK_H_
+#define MILLRACE_COORDINATOR_CORE_DISK_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+
+namespace millrace {
+
+// Calls `work` for 0 to `count` - 1 on several threads, so that their waits for
+// the disk overlap. Returns the error of the least number that had one.
+absl::Status ForEachAtOnce(size_t count,
+                           const std::function<absl::Status(size_t)>& work);
+
+// The names in `dir`, in byte order; none if it is missing.
+absl::StatusOr<std::vector<std::string>> ListNames(const std::string& dir);
+
+// Makes a folder that only its owner can enter, unless it exists.
+absl::Status MakeFolder(const std::string& path);
+
+// Passes over those that are missing.
+absl::Status SyncFiles(const std::vector<std::string>& paths);
+
+// Removes what is in `dir` and has a name that `doomed` picks. What cannot be
+// removed is only wasted space, so it is left in silence.
+void RemoveFrom(const std::string& dir,
+                const std::function<bool(const std::string&)>& doomed);
+// Removes the folder too.
+void RemoveFolder(const std::string& dir);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_CORE_DISK_H_

@@ -1,0 +1,18 @@
+// From what the user asked for to the tasks that will do it.
+
+#ifndef MILLRACE_COORDINATOR_CORE_PLAN_H_
+#define MILLRACE_COORDINATOR_CORE_PLAN_H_
+
+#include "base/status.h"
+#include "proto/journal.pb.h"
+
+namespace millrace {
+
+inline constexpr int kMostReducers = 10'000;
+
+absl::StatusOr<Plan> MakePlan(const JobRequest& request,
+                              const ProgramIdentity& program);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_CORE_PLAN_H_

@@ -1,0 +1,227 @@
+#include "coordinator/job_runner.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <iomanip>
+#include <optional>
+#include <sstream>
+
+#include "absl/random/random.h"
+#include "base/log.h"
+#include "base/stop_signal.h"
+#include "coordinator/core/commit.h"
+#include "coordinator/core/keeper.h"
+#include "coordinator/job_setup.h"
+#include "coordinator/scheduler_thread.h"
+#include "coordinator/service.h"
+
+namespace millrace {
+namespace {
+
+using std::chrono::milliseconds;
+
+std::string WorkerCommand(const JobOptions& options) {
+  std::ostringstream command;
+  command << "mrworker";
+  if (options.output_dir.find(' ') != std::string::npos) {
+    command << " --job " << std::quoted(options.output_dir);
+  } else if (options.output_dir != ".") {
+    command << " --job " << options.output_dir;
+  }
+  if (!options.job.has_commands()) command << " PLUGIN";
+  return command.str();
+}
+
+uint32_t FinishedTasks(const JobSnapshot& job) {
+  return job.phases[PHASE_MAP].done + job.phases[PHASE_REDUCE].done;
+}
+
+// Whether the same command, run again, would fail the same way.
+bool IsUsersFault(const absl::Status& error) {
+  return absl::IsInvalidArgument(error) || absl::IsAborted(error);
+}
+
+}  // namespace
+
+// What threads that may outlive the job can reach.
+struct JobRunner::Shared {
+  const SchedulerThread::Clock::time_point started =
+      SchedulerThread::Clock::now();
+  Inbox inbox;
+  std::atomic<int> stop_signal = 0;
+};
+
+class JobRunner::Job {
+ public:
+  Job(const JobOptions& options, const OwnWorkers* workers,
+      std::shared_ptr<Shared> shared)
+      : options_(options), workers_(workers), shared_(std::move(shared)) {}
+
+  absl::Status Run() {
+    absl::Status status = Start();
+    if (status.ok() && !setup_.finished) return Finish(Await());
+    display_.reset();
+    Stop();
+    // Only a folder that holds nothing of an earlier job's is ours to remove.
+    if (lock_ && (status.ok() || !HoldsWork())) lock_->Remove();
+    if (status.ok()) LogInfo("the job had already finished");
+    return status;
+  }
+
+ private:
+  absl::Status Start() {
+    const std::string& dir = options_.output_dir;
+    MR_ASSIGN_OR_RETURN(lock_, JobLock::Acquire(dir));
+    MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, *lock_));
+    if (setup_.finished) return absl::OkStatus();
+    CatchSignals();
+
+    MR_ASSIGN_OR_RETURN(
+        JournalWriter journal,
+        JournalWriter::Open(JournalPath(dir), setup_.history.intact_bytes));
+    if (!setup_.history.request) journal.Add(setup_.request);
+    MR_RETURN_IF_ERROR(journal.Flush());
+    Inbox& inbox = shared_->inbox;
+    keeper_.emplace(Keeper::Options{dir, options_.overwrite,
+                                    [&inbox](OutputLost lost) {
+                                      inbox.Send(std::move(lost));
+                                    }},
+                    setup_.request, setup_.history, std::move(journal));
+
+    absl::BitGen random;
+    const auto epoch = absl::Uniform<uint64_t>(random);
+    const milliseconds progress_interval = std::clamp(
+        options_.task_timeout / 4, milliseconds(1), milliseconds(250));
+    MR_ASSIGN_OR_RETURN(
+        service_, Service::Start({dir, setup_.request.job().job_id(),
+                                  options_.listen, epoch, progress_interval},
+                                 inbox));
+    scheduler_.emplace(
+        setup_,
+        SchedulerOptions{epoch, options_.task_timeout,
+                         static_cast<uint64_t>(options_.skip_bad_records)},
+        shared_->started,
+        SchedulerThread::Links{inbox, chores_,
+                               [this](std::vector<Reply> replies) {
+                                 service_->Send(std::move(replies));
+                               }});
+    MR_ASSIGN_OR_RETURN(
+        display_, JobDisplay::Start(options_.display, [this](bool detailed) {
+          return Labelled(scheduler_->AskForSnapshot(detailed));
+        }));
+
+    MR_ASSIGN_OR_RETURN(const std::string address, service_->Publish());
+    if (!options_.listen.empty()) Tell("listening on " + address);
+    if (!setup_.history.done.empty()) {
+      Tell(fmt::format("resuming; finished tasks: {}",
+                       FinishedTasks(scheduler_->AskForSnapshot(false))));
+    }
+    setup_.history = {};
+    return workers_ == nullptr ? absl::OkStatus() : workers_->release();
+  }
+
+  void CatchSignals() {
+    OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [shared = shared_](int number) {
+      std::signal(number, SIG_DFL);  // A second one does not wait.
+      shared->stop_signal = number;
+      shared->inbox.Send(Fail{absl::CancelledError("interrupted")});
+    });
+  }
+
+  absl::Status Await() {
+    for (;;) {
+      if (auto end = keeper_->Do(chores_.Receive(std::chrono::seconds(1)))) {
+        return *std::move(end);
+      }
+    }
+  }
+
+  absl::Status Finish(const absl::Status& result) {
+    const bool interrupted = !result.ok() && shared_->stop_signal != 0;
+    display_->Stop();
+    scheduler_->Stop();
+    JobSnapshot last = Labelled(scheduler_->LastSnapshot());
+    const uint32_t finished = FinishedTasks(last);
+    const bool resumable =
+        !result.ok() && (finished > 0 || !IsUsersFault(result));
+    // Workers that outlive an interrupted coordinator wait for it to come back.
+    if (!interrupted || (workers_ != nullptr && options_.listen.empty())) {
+      service_->EndJob(result.ok());
+    }
+    if (resumable) keeper_->SyncJournal().IgnoreError();
+    Stop();
+    if (!resumable) lock_->Remove();
+
+    using enum JobSnapshot::State;
+    last.state = result.ok()   ? kSucceeded
+                 : interrupted ? kInterrupted
+                               : kFailed;
+    last.error = MessageOf(result);
+    if (const absl::Status saved = display_->Finish(last); !saved.ok()) {
+      LogWarning(MessageOf(saved));
+    }
+    if (resumable) {
+      LogInfo(fmt::format(
+          "{} with {} of {} tasks finished; to carry on, give the same command "
+          "with --resume",
+          interrupted ? "interrupted" : "stopped", finished,
+          last.phases[PHASE_MAP].tasks + last.phases[PHASE_REDUCE].tasks));
+    }
+    if (interrupted) std::raise(shared_->stop_signal);
+    return result;
+  }
+
+  // After this nothing writes in the job's folder.
+  void Stop() {
+    scheduler_.reset();
+    if (workers_ != nullptr) workers_->kill();
+    service_.reset();
+    keeper_.reset();
+  }
+
+  bool HoldsWork() const {
+    const auto history = ReadJournal(JournalPath(options_.output_dir));
+    return !history.ok() || !history->done.empty() ||
+           HasUnfinishedCommit(options_.output_dir);
+  }
+
+  JobSnapshot Labelled(JobSnapshot snapshot) const {
+    snapshot.output_dir = options_.output_dir;
+    if (workers_ == nullptr) snapshot.worker_command = WorkerCommand(options_);
+    return snapshot;
+  }
+
+  void Tell(const std::string& news) const {
+    if (!options_.display.quiet) LogInfo(news);
+  }
+
+  const JobOptions& options_;
+  const OwnWorkers* const workers_;
+  const std::shared_ptr<Shared> shared_;
+  Channel<Chore> chores_;
+  std::optional<JobLock> lock_;
+  JobSetup setup_;
+  std::optional<Keeper> keeper_;
+  std::unique_ptr<Service> service_;
+  std::optional<SchedulerThread> scheduler_;
+  std::unique_ptr<JobDisplay> display_;
+};
+
+JobRunner::JobRunner() : shared_(std::make_shared<Shared>()) {}
+
+void JobRunner::Abort(absl::Status error) const {
+  shared_->inbox.Send(Fail{std::move(error)});
+}
+
+int JobRunner::Run(const JobOptions& options, const OwnWorkers* workers) const {
+  const absl::Status status = Job(options, workers, shared_).Run();
+  if (status.ok()) return 0;
+  LogError(MessageOf(status));
+  return kExitFailure;
+}
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+// One job from start to exit. Its threads, and the channels between them:
+//
+//   RPC service --messages--> scheduler --chores--> keeper (the caller's
+//   thread)
+//               <--replies---           <--losses--
+
+#ifndef MILLRACE_COORDINATOR_JOB_RUNNER_H_
+#define MILLRACE_COORDINATOR_JOB_RUNNER_H_
+
+#include <functional>
+#include <memory>
+
+#include "coordinator/job_options.h"
+
+namespace millrace {
+
+// The workers that the same program has started.
+struct OwnWorkers {
+  std::function<absl::Status()> release;  // The job can now be joined.
+  std::function<void()> kill;             // It has ended, or will not start.
+};
+
+class JobRunner {
+ public:
+  JobRunner();
+
+  // Makes the job fail, unless it has ended. Thread-safe, also before Run.
+  void Abort(absl::Status error) const;
+
+  // Tells the user how the job went, and returns the exit status. After SIGINT,
+  // SIGTERM or SIGHUP it leaves the job fit to resume, and dies of that signal.
+  // Call it once in a process, after InitRpc.
+  int Run(const JobOptions& options, const OwnWorkers* workers = nullptr) const;
+
+ private:
+  struct Shared;
+  class Job;
+
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_JOB_RUNNER_H_

@@ -1,0 +1,170 @@
+#include "coordinator/job_setup.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/random/random.h"
+#include "cli/options.h"
+#include "coordinator/core/changes.h"
+#include "coordinator/core/commit.h"
+#include "coordinator/core/disk.h"
+#include "coordinator/core/plan.h"
+#include "rpc/job_folder.h"
+
+namespace millrace {
+namespace {
+
+constexpr double kSecondsWorthKeeping = 60;
+
+// Enough for every worker to stay busy to the end of the phase.
+uint32_t WantedSplits(const JobOptions& options) {
+  constexpr int kForACluster = 128;
+  return std::max(options.listen.empty() ? 8 : kForACluster,
+                  4 * options.expected_workers);
+}
+
+absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options) {
+  JobRequest request;
+  JobSpec& job = *request.mutable_job() = options.job;
+  MR_RETURN_IF_ERROR(CompleteJobSpec(job));
+  absl::BitGen random;
+  job.set_job_id(fmt::format("{:016x}", absl::Uniform<uint64_t>(random)));
+  request.set_reducers(options.reducers);
+  request.set_split_bytes(options.split_bytes);
+  request.set_wanted_splits(WantedSplits(options));
+  MR_ASSIGN_OR_RETURN(
+      Listing listing,
+      ListInputs(options.inputs, SpoolFolder(options.output_dir)));
+  for (Piece& file : listing.files) *request.add_files() = std::move(file);
+  request.set_inputs(listing.inputs);
+  return request;
+}
+
+absl::Status RefuseToReplaceInput(const JobRequest& request,
+                                  const std::string& output_dir,
+                                  const std::vector<std::string>& old_output) {
+  std::set<std::pair<dev_t, ino_t>> doomed;
+  std::set<uint64_t> sizes;  // To spare most inputs a stat.
+  struct stat info;
+  for (const std::string& name : old_output) {
+    if (stat(fmt::format("{}/{}", output_dir, name).c_str(), &info) != 0)
+      continue;
+    doomed.emplace(info.st_dev, info.st_ino);
+    sizes.insert(info.st_size);
+  }
+  const auto check = [&](const std::string& path, const FileStamp& stamp) {
+    if (!sizes.contains(stamp.size()) || stat(path.c_str(), &info) != 0 ||
+        !doomed.contains({info.st_dev, info.st_ino})) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(fmt::format(
+        "the job would replace its own input {}; choose another folder with -o",
+        path));
+  };
+  for (const Piece& file : request.files()) {
+    MR_RETURN_IF_ERROR(check(file.name(), file.stamp()));
+  }
+  for (const SideFile& file : request.job().side_files()) {
+    MR_RETURN_IF_ERROR(check(file.path(), file.stamp()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RefuseToClearWork(const JobHistory& history,
+                               const std::string& output_dir) {
+  double seconds = 0;
+  for (const TaskDone& done : history.done) seconds += done.seconds();
+  if (seconds < kSecondsWorthKeeping) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{} holds {:.0f} s of an unfinished job's work; give "
+                  "--resume to carry on "
+                  "with it, or --overwrite to start again",
+                  JobFolder(output_dir), seconds));
+}
+
+std::optional<std::string> ChangeSince(const JobHistory& history,
+                                       const JobRequest& request,
+                                       const JobOptions& options) {
+  if (auto change = FindChange(*history.request, request)) return change;
+  if (history.plan != nullptr && options.program &&
+      options.program->content_hash() !=
+          history.plan->program().content_hash()) {
+    return fmt::format("the plugin has changed (it was {})",
+                       history.plan->program().name());
+  }
+  return std::nullopt;
+}
+
+void KeepOnlySpoolsOf(const JobRequest& request,
+                      const std::string& output_dir) {
+  RemoveFrom(SpoolFolder(output_dir), [&](const std::string& name) {
+    return std::ranges::none_of(request.files(), [&](const Piece& file) {
+      return file.spooled() && file.path().ends_with(name);
+    });
+  });
+}
+
+// Makes `setup` carry on from `earlier`, if that is the same job. Returns
+// whether it is.
+absl::StatusOr<bool> Resume(JobHistory& earlier, const JobOptions& options,
+                            JobSetup& setup) {
+  if (const auto change = ChangeSince(earlier, setup.request, options)) {
+    if (earlier.done.empty()) return false;
+    KeepOnlySpoolsOf(*earlier.request, options.output_dir);
+    return absl::FailedPreconditionError(
+        fmt::format("cannot resume the job in {}: {}; to start again, give "
+                    "--overwrite and not --resume",
+                    options.output_dir, *change));
+  }
+  setup.request.mutable_job()->set_job_id(earlier.request->job().job_id());
+  // With no work to keep, there is no reason to insist on the same plugin.
+  if (!earlier.done.empty()) setup.history = std::move(earlier);
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
+                                  const JobLock& lock) {
+  const std::string& dir = options.output_dir;
+  MR_ASSIGN_OR_RETURN(const bool committed, RecoverCommit(dir));
+  JobHistory earlier;
+  if (options.resume || !(options.overwrite || committed)) {
+    MR_ASSIGN_OR_RETURN(earlier, ReadJournal(JournalPath(dir)));
+    if (!options.resume) MR_RETURN_IF_ERROR(RefuseToClearWork(earlier, dir));
+  }
+  const bool may_resume = options.resume && earlier.request;
+  const auto old_output = OutputToReplace(dir, options.overwrite);
+  // Refuse before reading a pipe, unless the output may be this very job's.
+  if (!(committed && may_resume)) MR_RETURN_IF_ERROR(old_output.status());
+
+  JobSetup setup;
+  MR_ASSIGN_OR_RETURN(setup.request, MakeRequest(options));
+  bool same_job = false;
+  if (may_resume && committed) {
+    setup.finished = !ChangeSince(earlier, setup.request, options);
+    if (setup.finished) return setup;
+  } else if (may_resume) {
+    MR_ASSIGN_OR_RETURN(same_job, Resume(earlier, options, setup));
+  }
+  MR_RETURN_IF_ERROR(old_output.status());
+  MR_RETURN_IF_ERROR(RefuseToReplaceInput(setup.request, dir, *old_output));
+  if (setup.history.plan == nullptr && options.program) {
+    MR_ASSIGN_OR_RETURN(Plan plan, MakePlan(setup.request, *options.program));
+    setup.new_plan = std::make_shared<const Plan>(std::move(plan));
+  }
+
+  if (!same_job) lock.Clear();
+  KeepOnlySpoolsOf(setup.request, dir);
+  // On its own it vouches for nothing, and might be taken to mean this job.
+  if (old_output->empty()) unlink((dir + "/_SUCCESS").c_str());
+  MR_RETURN_IF_ERROR(MakeFolder(AttemptFolder(dir)));
+  return setup;
+}
+
+}  // namespace millrace

@@ -1,0 +1,31 @@
+// What happens before a job's first task: listing its input, and deciding what
+// becomes of the output and the unfinished work that are already in its folder.
+
+#ifndef MILLRACE_COORDINATOR_JOB_SETUP_H_
+#define MILLRACE_COORDINATOR_JOB_SETUP_H_
+
+#include <memory>
+
+#include "coordinator/core/journal.h"
+#include "coordinator/job_lock.h"
+#include "coordinator/job_options.h"
+
+namespace millrace {
+
+struct JobSetup {
+  JobRequest request;
+  // What is resumed. Empty at a plain start.
+  JobHistory history;
+  // Made from JobOptions::program, unless the history has one.
+  std::shared_ptr<const Plan> new_plan;
+  // The job to resume had committed its output, and had only to tidy up.
+  bool finished = false;
+};
+
+// A refusal leaves output and unfinished work as they were.
+absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
+                                  const JobLock& lock);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_JOB_SETUP_H_

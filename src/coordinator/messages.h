@@ -1,0 +1,35 @@
+// What other threads send to the scheduler thread.
+
+#ifndef MILLRACE_COORDINATOR_MESSAGES_H_
+#define MILLRACE_COORDINATOR_MESSAGES_H_
+
+#include <future>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/channel.h"
+#include "coordinator/core/events.h"
+#include "status/snapshot.h"
+
+namespace millrace {
+
+struct Registering {
+  CallId call = 0;
+  std::string job_id;
+  std::optional<ProgramIdentity> plugin;
+};
+struct SnapshotWanted {
+  bool detailed = false;
+  std::promise<JobSnapshot> snapshot;
+};
+struct StopScheduling {};
+
+// A Fail is passed on to the keeper, behind the chores that are due.
+using Message =
+    std::variant<Event, Registering, SnapshotWanted, Fail, StopScheduling>;
+using Inbox = Channel<Message>;
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_MESSAGES_H_

@@ -1,0 +1,36 @@
+// mrcoordinator: plans one job, hands its tasks to workers, and exits when it
+// has ended.
+
+#include "base/log.h"
+#include "cli/cores.h"
+#include "coordinator/job_runner.h"
+#include "rpc/listener.h"
+
+namespace millrace {
+namespace {
+
+int Main(int argc, char** argv) {
+  InitLog("mrcoordinator");
+  JobOptions options = {.expected_workers = UsableCores()};
+  CommandLine command_line(
+      "mrcoordinator",
+      "Plans one MapReduce job and hands its tasks to mrworker processes.",
+      "  mrcoordinator -o counts books/*.txt &\n"
+      "  mrworker --job counts -j 4 wc\n"
+      "\n"
+      "  mrcoordinator --listen 0.0.0.0:0 -o /shared/out --mapper ./map.py \\\n"
+      "      --reducer sum /shared/logs &\n"
+      "  ssh node2 mrworker --job /shared/out -j 16");
+  AddJobOptions(command_line, options);
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  if (const absl::Status usage = CheckJobOptions(options); !usage.ok()) {
+    return command_line.UsageError(MessageOf(usage));
+  }
+  InitRpc();
+  return JobRunner().Run(options);
+}
+
+}  // namespace
+}  // namespace millrace
+
+int main(int argc, char** argv) { return millrace::Main(argc, argv); }

@@ -1,0 +1,80 @@
+// mrrun: a whole job on this machine, with a coordinator and its workers.
+
+#include <memory>
+
+#include "base/log.h"
+#include "cli/cores.h"
+#include "cli/options.h"
+#include "coordinator/job_runner.h"
+#include "engine/workspace.h"
+#include "program/plugin.h"
+#include "rpc/listener.h"
+#include "worker/worker_pool.h"
+
+namespace millrace {
+namespace {
+
+absl::StatusOr<int> RunJob(JobOptions& options,
+                           const WorkerOptions& worker_options) {
+  const JobRunner runner;
+  // First, so that the workers start up while we do.
+  MR_ASSIGN_OR_RETURN(
+      std::unique_ptr<WorkerPool> pool,
+      WorkerPool::Start(worker_options, [&runner](absl::Status status) {
+        if (!status.ok()) runner.Abort(std::move(status));
+      }));
+  if (!options.program) {
+    MR_ASSIGN_OR_RETURN(const auto plugin, LoadPlugin(worker_options.plugin));
+    options.program = plugin->identity();
+  }
+  InitRpc();
+  const OwnWorkers workers = {.release = [&pool] { return pool->Release(); },
+                              .kill = [&pool] { pool.reset(); }};
+  return runner.Run(options, &workers);
+}
+
+int Main(int argc, char** argv) {
+  InitLog("mrrun");
+  JobOptions options;
+  WorkerOptions workers = {.processes = UsableCores()};
+  CommandLine command_line(
+      "mrrun", "Runs a MapReduce job on this machine.",
+      "  mrrun wc books/*.txt\n"
+      "  mrrun -o errors -D pattern='ERROR|FATAL' grep logs/\n"
+      "  mrrun -o out ./my_plugin.so data.txt.gz\n"
+      "  mrrun -o out --mapper 'python3 map.py' --reducer sum logs/");
+  command_line.Text(
+      "PLUGIN", "",
+      "A .so file, or a bundled app such as wc; none with --mapper",
+      workers.plugin);
+  AddProcessesOption(command_line, workers.processes);
+  AddMemoryOption(command_line, Workspace::kSmallest, workers.memory);
+  AddJobOptions(command_line, options);
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+
+  std::vector<std::string>& inputs = options.inputs.inputs;
+  if (options.job.commands().mapper().empty()) {
+    if (workers.plugin.empty()) {
+      return command_line.UsageError("give a PLUGIN, such as wc, or --mapper");
+    }
+  } else if (!workers.plugin.empty()) {
+    inputs.insert(inputs.begin(), std::exchange(workers.plugin, {}));
+  }
+  if (const absl::Status usage = CheckJobOptions(options); !usage.ok()) {
+    return command_line.UsageError(MessageOf(usage));
+  }
+  workers.output_dir = options.output_dir;
+  options.expected_workers = workers.processes;
+
+  const absl::StatusOr<int> exit = RunJob(options, workers);
+  if (!exit.ok()) LogError(MessageOf(exit.status()));
+  return exit.value_or(kExitFailure);
+}
+
+}  // namespace
+}  // namespace millrace
+
+int main(int argc, char** argv) {
+  if (const auto exit = millrace::RunIfWorkerChild(argc, argv)) return *exit;
+  return millrace::Main(argc, argv);
+}
