@@ -65,6 +65,7 @@ GROUPS = {
     ],
     "overhead": [
         Row("linux-tree", Workloads.wc_tree, time_cost=1.5),
+        Row("sort-tls", Workloads.sort_over_tls, time_cost=1.5),
         Row("status-page", Workloads.wc_watched, cpu_cost=1.02),
     ],
     "untuned": [

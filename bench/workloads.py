@@ -144,6 +144,15 @@ class Workloads:
         ours, peer = side("Millrace", 10 * GB), side("a tenth", GB)
         return Comparison(ours, peer, Agree.SORTED_INPUT, size_ratio=10)
 
+    def sort_over_tls(self) -> Comparison:
+        job = f"mrcoordinator {_quoted(self.data.generated('records'))}"
+        worker = f"mrworker -j {self.cores} sort"
+        tls = (
+            f"{job} --listen 127.0.0.1:0 & MILLRACE_ALWAYS_FETCH=1 {worker} --scratch ."
+        )
+        shared = Side("shared folder", f"{job} & {worker} && wait $!")
+        return Comparison(Side("Millrace", f"{tls} && wait $!"), shared, Agree.ORDER)
+
     def wc_tree(self) -> Comparison:
         tree = self.data.linux_tree()
         packed = self.mrrun("wc", self.data.concatenated(tree))

@@ -15,6 +15,11 @@ inline std::string JobFolder(const std::string& output_dir) {
   return output_dir + "/.millrace";
 }
 
+// Written beside the output when the job has succeeded.
+inline std::string SuccessMark(const std::string& output_dir) {
+  return output_dir + "/_SUCCESS";
+}
+
 // Holds what attempts write: map output, output not yet committed, and spills.
 // The coordinator creates it.
 inline std::string AttemptFolder(const std::string& output_dir) {

@@ -12,9 +12,9 @@
 #include "base/log.h"
 #include "cli/options.h"
 #include "engine/local_shuffle.h"
+#include "engine/pair_lines.h"
 #include "program/builtin_reducer.h"
 #include "program/plugin.h"
-#include "records/pair_lines.h"
 #include "records/split_reader.h"
 
 namespace millrace {

@@ -57,7 +57,7 @@ std::optional<std::string> MapOutputs::VisibleFolder(
 
 absl::Status MapOutputs::Fetch(uint32_t map, uint32_t partition,
                                ByteSink& out) {
-  MR_RETURN_IF_ERROR(StartDownloads(map, partition));
+  MR_RETURN_IF_ERROR(StartDownloads(partition));
   const auto& [server, folder] = *outputs_[map].server;
   if (folder) {
     return ReadMapOutput(
@@ -70,11 +70,7 @@ absl::Status MapOutputs::Fetch(uint32_t map, uint32_t partition,
   return status;
 }
 
-absl::Status MapOutputs::StartDownloads(uint32_t map, uint32_t partition) {
-  if (map == 0) {  // The engine may read its input more than once.
-    downloads_.clear();
-    next_download_ = 0;
-  }
+absl::Status MapOutputs::StartDownloads(uint32_t partition) {
   for (; next_download_ < size() && downloads_.size() < kDownloadsAtOnce;
        ++next_download_) {
     const Output& output = outputs_[next_download_];

@@ -47,7 +47,7 @@ class MapOutputs : public MapOutputSource {
   };
 
   std::optional<std::string> VisibleFolder(const std::string& server) const;
-  absl::Status StartDownloads(uint32_t map, uint32_t partition);
+  absl::Status StartDownloads(uint32_t partition);
 
   const std::string output_dir_;
   const std::string scratch_prefix_;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <mutex>
+#include <thread>
 
 #include "base/log.h"
 #include "base/stop_signal.h"
@@ -12,6 +14,7 @@
 #include "cli/options.h"
 #include "engine/workspace.h"
 #include "rpc/address.h"
+#include "rpc/job_folder.h"
 #include "rpc/listener.h"
 #include "rpc/probe.h"
 #include "worker/worker_pool.h"
@@ -20,7 +23,7 @@
 namespace millrace {
 namespace {
 
-constexpr std::chrono::milliseconds kProbeInterval(10);
+constexpr std::chrono::milliseconds kProbeInterval(5);
 
 // The first reason to exit, from whichever thread has one.
 class Ending {
@@ -35,8 +38,9 @@ class Ending {
     std::call_once(once_, [&] { promise_.set_value(128 + signal); });
   }
 
-  bool ComesWithin(std::chrono::milliseconds time) const {
-    return exit_status_.wait_for(time) == std::future_status::ready;
+  bool has_come() const {
+    return exit_status_.wait_for(std::chrono::seconds(0)) ==
+           std::future_status::ready;
   }
   int AwaitExitStatus() { return exit_status_.get(); }
 
@@ -47,15 +51,14 @@ class Ending {
 };
 
 absl::Status AwaitCoordinator(const std::string& output_dir,
-                              const Ending& ending) {
+                              const std::function<bool()>& is_too_late) {
   const auto deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
   while (true) {
     absl::Status status = ProbeCoordinator(output_dir);
     if (!absl::IsNotFound(status) && !absl::IsUnavailable(status)) {
       return status;
     }
-    if (std::chrono::steady_clock::now() > deadline ||
-        ending.ComesWithin(kProbeInterval)) {
+    if (is_too_late() || std::chrono::steady_clock::now() > deadline) {
       const std::string reason =
           absl::IsNotFound(status) ? "it is missing" : MessageOf(status);
       return absl::NotFoundError(fmt::format(
@@ -63,19 +66,36 @@ absl::Status AwaitCoordinator(const std::string& output_dir,
           "or name its output folder with --job",
           kPatienceAtStart.count(), AddressPath(output_dir), reason));
     }
+    std::this_thread::sleep_for(kProbeInterval);
   }
 }
 
+std::optional<std::filesystem::file_time_type> TimeOfSuccess(
+    const std::string& output_dir) {
+  std::error_code missing;
+  const auto time =
+      std::filesystem::last_write_time(SuccessMark(output_dir), missing);
+  return missing ? std::nullopt : std::optional(time);
+}
+
 int Work(const WorkerOptions& options, Ending& ending) {
+  // Other workers can finish a short job before this one has had time to join.
+  const auto missed_job = [&, before = TimeOfSuccess(options.output_dir)] {
+    const auto now = TimeOfSuccess(options.output_dir);
+    return now && now != before;
+  };
   OnStopSignal({SIGTERM, SIGINT, SIGHUP},
                [&ending](int signal) { ending.Interrupt(signal); });
   const absl::StatusOr<std::unique_ptr<WorkerPool>> pool = WorkerPool::Start(
       options, [&ending](const absl::Status& end) { ending.Report(end); });
   absl::Status joined = pool.status();
   if (!options.scratch_dir.empty()) InitRpc();  // For the shuffle server.
-  if (joined.ok()) joined = AwaitCoordinator(options.output_dir, ending);
+  if (joined.ok()) {
+    joined = AwaitCoordinator(
+        options.output_dir, [&] { return ending.has_come() || missed_job(); });
+  }
   if (joined.ok()) joined = (*pool)->Release();
-  if (!joined.ok()) ending.Report(joined);
+  if (!joined.ok()) ending.Report(missed_job() ? absl::OkStatus() : joined);
 
   const int exit_status = ending.AwaitExitStatus();
   if (pool.ok()) (*pool)->Leave();

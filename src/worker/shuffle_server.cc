@@ -20,10 +20,17 @@ class ReplySink : public ByteSink {
       : writer_(writer) {}
 
   absl::Status Write(std::string_view bytes) override {
-    reply_.mutable_data()->assign(bytes);
-    return writer_.Write(reply_) ? absl::OkStatus()
-                                 : absl::CancelledError("the reducer is gone");
+    constexpr size_t kWorthSending = 128 << 10;
+    reply_.mutable_data()->append(bytes);
+    if (reply_.data().size() < kWorthSending) return absl::OkStatus();
+    const bool sent = writer_.Write(reply_);
+    reply_.clear_data();
+    return sent ? absl::OkStatus()
+                : absl::CancelledError("the reducer is gone");
   }
+
+  // What is left goes out together with the call's status.
+  void Finish() { writer_.WriteLast(reply_, {}); }
 
  private:
   grpc::ServerWriter<FetchReply>& writer_;
@@ -74,9 +81,10 @@ class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
         ReadMapOutput(fmt::format("{}{}/{}", scratch_prefix_, endpoint(),
                                   AttemptFileName(request->attempt())),
                       request->partition(), out);
-    if (status.ok()) return grpc::Status::OK;
     // The one code that tells a reducer that the server itself is well.
-    return {grpc::DATA_LOSS, MessageOf(status)};
+    if (!status.ok()) return {grpc::DATA_LOSS, MessageOf(status)};
+    out.Finish();
+    return grpc::Status::OK;
   }
 
   const std::string scratch_prefix_;

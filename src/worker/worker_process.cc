@@ -116,8 +116,8 @@ class WorkerProcess {
 
   // For a worker that was away when the job ended.
   absl::Status ResultOfEndedJob() const {
-    return JobResult(
-        access((options_.output_dir + "/_SUCCESS").c_str(), F_OK) == 0);
+    return JobResult(access(SuccessMark(options_.output_dir).c_str(), F_OK) ==
+                     0);
   }
 
   absl::Status GiveUp(const absl::Status& lost) const {

@@ -56,7 +56,8 @@ class WorkerTest : public ::testing::Test {
     piece.set_length(orders.size());
     struct stat info;
     EXPECT_EQ(stat(path.c_str(), &info), 0);
-    *piece.mutable_stamp() = StampOf(info);
+    piece.mutable_stamp()->set_size(info.st_size);
+    piece.mutable_stamp()->set_modified_ns(ModifiedNanoseconds(info));
     return coordinator_->Offer(task);
   }
 
@@ -102,6 +103,12 @@ class WorkerTest : public ::testing::Test {
       return pids.size() >= n;
     }));
     return pids.at(n - 1);
+  }
+
+  static void AwaitChild(const Process& worker) {
+    const std::string find =
+        fmt::format("pgrep -x mrworker -P {}", worker.pid());
+    ASSERT_TRUE(WaitUntil([&] { return RunShell(".", find).status == 0; }));
   }
 
   void AwaitRegistrations(int count) const {
@@ -288,11 +295,16 @@ TEST_F(WorkerTest, WaitsForACoordinatorBehindAKilledJobsAddress) {
   StartCoordinator({.job_id = "killed"});
   coordinator_.reset();
   const auto worker = StartWorker();
-  ASSERT_TRUE(WaitUntil([&] {
-    return RunShell(".", fmt::format("pgrep -P {}", worker->pid())).status == 0;
-  }));
+  AwaitChild(*worker);
   StartCoordinator({.job_id = "new"});
   RunMap("a\n");
+}
+
+TEST_F(WorkerTest, IsContentToHaveMissedAShortJob) {
+  const auto worker = StartWorker();
+  AwaitChild(*worker);
+  dir_.Write("out/_SUCCESS", "");
+  EXPECT_EQ(worker->Wait(), 0);
 }
 
 TEST_F(WorkerTest, FollowsARestartAndDropsTheOldAttempt) {

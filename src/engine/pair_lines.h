@@ -5,8 +5,8 @@
 // takes two fields, the prefix and the rest, so that the first field is always
 // the one to partition by.
 
-#ifndef MILLRACE_RECORDS_PAIR_LINES_H_
-#define MILLRACE_RECORDS_PAIR_LINES_H_
+#ifndef MILLRACE_ENGINE_PAIR_LINES_H_
+#define MILLRACE_ENGINE_PAIR_LINES_H_
 
 #include <string>
 #include <string_view>
@@ -49,4 +49,4 @@ class LineEscaper : public ByteSink {
 
 }  // namespace millrace
 
-#endif  // MILLRACE_RECORDS_PAIR_LINES_H_
+#endif  // MILLRACE_ENGINE_PAIR_LINES_H_

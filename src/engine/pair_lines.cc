@@ -1,4 +1,4 @@
-#include "records/pair_lines.h"
+#include "engine/pair_lines.h"
 
 #include <fmt/core.h>
 #include <unicode/utf8.h>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "engine/key_prefix.h"
 #include "millrace/text.h"
 
 namespace millrace {
@@ -24,12 +25,6 @@ constexpr size_t kPairsPerBatch = 256;
 
 bool HasPrefix(const KeyPrefix& prefix) {
   return prefix.fields() > 0 || prefix.bytes() > 0;
-}
-
-size_t PrefixSize(const KeyPrefix& prefix, std::string_view key) {
-  return std::min(key.size(), prefix.bytes() > 0
-                                  ? prefix.bytes()
-                                  : key.find(prefix.separator()));
 }
 
 // The size of the non-ASCII character at the start of `text`, if it can be
@@ -140,10 +135,10 @@ absl::Status PairLineWriter::Add(std::span<const Pair> pairs) {
   for (const Pair& pair : pairs) {
     std::string_view key = KeyOf(pair);
     if (has_prefix) {
-      const size_t size = PrefixSize(prefix_, key);
-      out = Escape(key.substr(0, size), out);
+      const std::string_view prefix = PrefixRule(prefix_).Of(key);
+      out = Escape(prefix, out);
       *out++ = '\t';
-      key.remove_prefix(size);
+      key.remove_prefix(prefix.size());
     }
     out = Escape(key, out);
     *out++ = '\t';
