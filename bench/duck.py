@@ -30,11 +30,15 @@ def command(program: str, threads: int, query: str, separator: str) -> str:
     return shlex.join([program, "-init", "/dev/null", "-c", sql])
 
 
-def _table(folder: Path, columns: str = "line: 'VARCHAR'") -> str:
+def _table(folder: Path, columns: str, delimiter: str = "chr(9)") -> str:
     return (
-        f"read_csv('{folder}/*', columns={{{columns}}}, delim='\t', quote='',"
+        f"read_csv('{folder}/*', columns={{{columns}}}, delim={delimiter}, quote='',"
         " escape='', header=false, auto_detect=false)"
     )
+
+
+def _lines(folder: Path) -> str:
+    return _table(folder, "line: 'VARCHAR'", delimiter="chr(1)")
 
 
 def _count(words: str, table: str) -> str:
@@ -43,12 +47,11 @@ def _count(words: str, table: str) -> str:
 
 def word_count(folder: Path) -> str:
     """For words between single spaces, which is less work than Millrace does."""
-    return _count("string_split(line, ' ')", _table(folder))
+    return _count("string_split(line, ' ')", _lines(folder))
 
 
 def prose_word_count(folder: Path) -> str:
-    words = r"regexp_extract_all(content, '\p{L}+')"
-    return _count(words, f"read_text('{folder}/*')")
+    return _count(r"regexp_extract_all(line, '\p{L}+')", _lines(folder))
 
 
 def totals(folder: Path) -> str:
@@ -57,11 +60,11 @@ def totals(folder: Path) -> str:
 
 
 def sort(folder: Path) -> str:
-    return f"SELECT line FROM {_table(folder)} ORDER BY line"
+    return f"SELECT line FROM {_lines(folder)} ORDER BY line"
 
 
 def distinct(folder: Path) -> str:
-    return f"SELECT DISTINCT line FROM {_table(folder)}"
+    return f"SELECT DISTINCT line FROM {_lines(folder)}"
 
 
 def join(left: Path, right: Path) -> str:

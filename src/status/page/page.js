@@ -258,8 +258,8 @@ function drawTimeline() {
         if (unusual(attempt) !== onTop || endOf(attempt) < chart.from || attempt.started > chart.to) continue;
         const left = Math.max(chart.x(attempt.started), 0);
         const full = Math.min(chart.x(endOf(attempt)), chart.width) - left;
-        const width = full > 4 ? full - 1 : Math.max(full, onTop ? 3 : 1);
-        chart.box(toneOf(attempt), left, index * pitch, width, Math.max(thickness, onTop ? 3 : 0));
+        const width = full > 4 ? full - 1 : Math.max(full, onTop ? 5 : 1);
+        chart.box(toneOf(attempt), left, index * pitch, width, Math.max(thickness, onTop ? 5 : 0));
         if (attempt.backup) chart.box('backup', left, index * pitch, width, thickness / 3);
       }
     });
