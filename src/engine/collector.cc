@@ -120,10 +120,10 @@ class NumberCollector final : public TableCollector {
   }
 
   void Drain() override {
-    table_.ForEach([&](Pair pair, int64_t state) {
+    table_.ForEach([&](std::string_view key, int64_t state) {
+      Pair& pair = out_batch_.Append(key);
       pair.number = state;
       pair.value_size = MR_NUMBER;
-      out_batch_.Append() = pair;
     });
   }
 };
@@ -179,7 +179,7 @@ class ListCollector final : public TableCollector {
 
   void Drain() override {
     uint32_t offset = 0;
-    table_.ForEach([&](const Pair& /*pair*/, int64_t bits) {
+    table_.ForEach([&](std::string_view /*key*/, int64_t bits) {
       const auto state = std::bit_cast<State>(bits);
       list_ends_[state.id] = offset;
       offset += state.list_bytes;
@@ -195,16 +195,18 @@ class ListCollector final : public TableCollector {
       list_end += entry - value;
     }
     const char* list = lists;
-    table_.ForEach([&](const Pair& pair, int64_t bits) {
+    table_.ForEach([&](std::string_view key, int64_t bits) {
       const char* const end = list + std::bit_cast<State>(bits).list_bytes;
-      while (list < end) list = AppendList(pair, list, end);
+      while (list < end) list = AppendList(key, list, end);
     });
     log_end_ = log_.data();
     next_id_ = 0;
   }
 
   // Passes on the start of a list as one pair, and returns the rest.
-  const char* AppendList(Pair pair, const char* list, const char* end) {
+  const char* AppendList(std::string_view key, const char* list,
+                         const char* end) {
+    Pair& pair = out_batch_.Append(key);
     const char* cut = DecodeValue(list, pair);
     if (cut < end) {
       if (end - list <= ptrdiff_t{kLongestList}) cut = end;
@@ -214,7 +216,6 @@ class ListCollector final : public TableCollector {
       pair.value = list;
       pair.value_size = (cut - list) | kListBit;
     }
-    out_batch_.Append() = pair;
     return cut;
   }
 

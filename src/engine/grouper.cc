@@ -34,9 +34,11 @@ absl::StatusOr<Groups> Grouper::Next() {
     if (list_.value_size > 0) {
       const char* at = list_.value;
       const char* const end = at + list_.value_size;
-      for (Pair pair = list_; at < end && count < pairs_.size();) {
+      while (at < end && count < pairs_.size()) {
+        Pair& pair = pairs_[count++];
+        pair.key = list_.key;
+        pair.key_size = list_.key_size;
         at = DecodeValue(at, pair);
-        pairs_[count++] = pair;
       }
       list_.value = at;
       list_.value_size = end - at;

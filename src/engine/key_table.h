@@ -33,12 +33,11 @@ class KeyTable {
   template <typename Visit>
   size_t Upsert(std::span<const Pair> pairs, Visit visit);
 
-  // Calls `visit(pair, state)` for each key, in the order that they came, with
-  // only the pair's key set.
+  // Calls `visit(key, state)` for each key, in the order that they came.
   template <typename Visit>
   void ForEach(Visit visit) {
     ForEachEntry([&](Entry& entry) {
-      visit(Pair{.key = entry.key(), .key_size = entry.key_size}, entry.state);
+      visit(std::string_view(entry.key(), entry.key_size), entry.state);
     });
   }
 
@@ -111,6 +110,7 @@ class KeyTable {
   void ForEachEntry(Visit visit) {
     for (size_t at = sizeof(Entry); at < entry_bytes_;) {
       Entry& entry = *reinterpret_cast<Entry*>(&entry_memory_[at]);
+      __builtin_prefetch(entry.key() + 1024);
       at += EntryBytes(entry.key_size);
       visit(entry);
     }

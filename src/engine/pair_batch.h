@@ -24,6 +24,14 @@ class PairBatch {
     return pairs_[size_++];
   }
 
+  // The same, with its key set.
+  Pair& Append(std::string_view key) {
+    Pair& pair = Append();
+    pair.key = key.data();
+    pair.key_size = key.size();
+    return pair;
+  }
+
   absl::Status Flush() {
     if (size_ > 0) Send();
     return status_;

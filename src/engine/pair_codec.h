@@ -81,7 +81,8 @@ inline char* PutHead(char* out, Kind kind, uint64_t amount) {
 
 // Writes the value's head, then `between(out)`, then its body.
 template <typename Between>
-[[gnu::always_inline]] inline char* Encode(char* out, const Pair& pair, Between between) {
+[[gnu::always_inline]] inline char* Encode(char* out, const Pair& pair,
+                                           Between between) {
   if (!IsNumber(pair)) {
     const uint32_t size = pair.value_size & ~kListBit;
     out = between(PutHead(out, IsList(pair) ? kList : kBytes, size));
