@@ -1,0 +1,52 @@
+// The payload of a sub-job: a line "KEY<TAB>VALUE" for each pair, in key order,
+// with \t, \n, \r and \\ for those bytes.
+
+#ifndef MILLRACE_GEARMAN_PAIR_LINES_H_
+#define MILLRACE_GEARMAN_PAIR_LINES_H_
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "base/streams.h"
+#include "engine/key_prefix.h"
+#include "engine/pair_batch.h"
+
+namespace millrace::gearman {
+
+class PairLineWriter {
+ public:
+  explicit PairLineWriter(GroupSource& groups) : groups_(groups) {}
+
+  // Whole groups, up to the first that reaches `bytes`; empty at the end.
+  absl::StatusOr<std::string> Next(size_t bytes);
+
+ private:
+  GroupSource& groups_;
+  Groups batch_ = {};
+  size_t used_ = 0;  // Of the batch.
+  bool ended_ = false;
+};
+
+// Malformed or unordered lines are kInvalidArgument.
+class PairLineReader : public GroupSource {
+ public:
+  PairLineReader(std::string_view payload, PrefixRule prefix);
+
+  absl::StatusOr<Groups> Next() override;
+
+ private:
+  absl::Status ReadLine(Pair& pair, uint8_t& starts);
+
+  const PrefixRule prefix_;
+  std::string text_;  // Padded, and unescaped in place.
+  std::string_view unread_;
+  std::string_view last_key_;
+  size_t lines_ = 0;
+  std::array<Pair, kBatchPairs> pairs_;
+  std::array<uint8_t, kBatchPairs> starts_;
+};
+
+}  // namespace millrace::gearman
+
+#endif  // MILLRACE_GEARMAN_PAIR_LINES_H_

@@ -1,0 +1,242 @@
+#include "gearman/queue_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
+#include "base/atomic_file.h"
+#include "base/log.h"
+#include "gearman/protocol.h"
+
+namespace millrace::gearman {
+namespace {
+
+constexpr std::string_view kFormatName = "millrace gearman queue, version ";
+constexpr uint64_t kVersion = 1;
+
+std::string FirstLine() { return fmt::format("{}{}\n", kFormatName, kVersion); }
+
+struct FrameHeader {
+  // Seeded with the frame's place, so that a payload cannot pass for a frame.
+  uint64_t OwnHash(uint64_t offset) const {
+    return XXH3_64bits_withSeed(this, offsetof(FrameHeader, own_hash), offset);
+  }
+
+  uint64_t size;
+  uint64_t records_hash;
+  uint64_t own_hash;
+};
+
+// Writes at the end of `file`, which is at `offset`, and advances that.
+absl::Status WriteFrame(const File& file, std::string_view records,
+                        uint64_t& offset) {
+  FrameHeader header = {records.size(),
+                        XXH3_64bits(records.data(), records.size())};
+  header.own_hash = header.OwnHash(offset);
+  MR_RETURN_IF_ERROR(
+      file.Write({reinterpret_cast<const char*>(&header), sizeof header}));
+  offset += sizeof header + records.size();
+  return file.Write(records);
+}
+
+// The records of the frame at `offset`, if an intact one is there.
+std::optional<std::string_view> FrameAt(std::string_view file, size_t offset) {
+  FrameHeader header;
+  if (file.size() - offset < sizeof header) return std::nullopt;
+  std::memcpy(&header, &file[offset], sizeof header);
+  if (header.own_hash != header.OwnHash(offset)) return std::nullopt;
+  const auto records = file.substr(offset + sizeof header, header.size);
+  if (XXH3_64bits(records.data(), records.size()) != header.records_hash) {
+    return std::nullopt;
+  }
+  return records;
+}
+
+absl::Status CheckFormat(std::string_view file) {
+  if (file.starts_with(FirstLine())) return absl::OkStatus();
+  if (file.starts_with(kFormatName)) {
+    const auto version = LeadingNumber(file.substr(kFormatName.size()));
+    if (version > kVersion) {
+      return absl::InvalidArgumentError(fmt::format(
+          "it has format version {}, and Millrace {} reads up to version {}",
+          *version, MILLRACE_VERSION, kVersion));
+    }
+  }
+  return absl::DataLossError("it is not a queue file");
+}
+
+absl::Status Damaged(size_t offset) {
+  return absl::DataLossError(fmt::format(
+      "it is damaged at byte {}; move it away to start with no jobs", offset));
+}
+
+using RecordVisitor = std::function<absl::Status(const Record&)>;
+
+// Returns the offset at which the intact frames end.
+absl::StatusOr<size_t> ForEachRecord(std::string_view file,
+                                     const RecordVisitor& visit) {
+  MR_RETURN_IF_ERROR(CheckFormat(file));
+  size_t end = FirstLine().size();
+  while (auto records = FrameAt(file, end)) {
+    const size_t frame_size = sizeof(FrameHeader) + records->size();
+    while (!records->empty()) {
+      const std::optional<Record> record = ParseRecord(*records);
+      if (!record) return Damaged(end);
+      MR_RETURN_IF_ERROR(visit(*record));
+      records->remove_prefix(record->bytes.size());
+    }
+    end += frame_size;
+  }
+  for (size_t offset = end; offset < file.size(); ++offset) {
+    if (FrameAt(file, offset)) return Damaged(end);
+  }
+  return end;
+}
+
+// Visits the jobs that were added and not removed, and returns as above.
+absl::StatusOr<size_t> ForEachLiveJob(const std::string& path,
+                                      const RecordVisitor& visit) {
+  MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  MR_ASSIGN_OR_RETURN(const size_t size, file.Size());
+  if (size == 0) return WithContext(CheckFormat(""), path);
+  void* mapping = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.fd(), 0);
+  if (mapping == MAP_FAILED) return ErrnoError("read", path);
+  const absl::Cleanup unmap = [&] { munmap(mapping, size); };
+  const std::string_view bytes(static_cast<const char*>(mapping), size);
+
+  absl::flat_hash_set<uint64_t> removed;
+  const auto checked = ForEachRecord(bytes, [&](const Record& record) {
+    if (!record.added) removed.insert(record.id);
+    return absl::OkStatus();
+  });
+  MR_RETURN_IF_ERROR(WithContext(checked.status(), path));
+  return ForEachRecord(bytes, [&](const Record& record) {
+    return removed.contains(record.id) ? absl::OkStatus() : visit(record);
+  });
+}
+
+// Makes `dir` and its parents, for their owner alone and durably.
+absl::Status MakeFolder(const std::filesystem::path& dir) {
+  if (access(dir.c_str(), F_OK) == 0) return absl::OkStatus();
+  const auto parent = dir.has_parent_path() ? dir.parent_path() : ".";
+  if (parent != dir) MR_RETURN_IF_ERROR(MakeFolder(parent));
+  if (mkdir(dir.c_str(), 0700) != 0 && errno != EEXIST) {
+    return ErrnoError("create", dir.native());
+  }
+  return SyncDirectory(parent);
+}
+
+// Removes what a server that was killed while it compacted left behind.
+void RemoveTemporaries(const std::string& dir) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(dir, ignored)) {
+    const std::filesystem::path& path = entry.path();
+    if (path.extension() == ".tmp" && path.stem().stem() == "queue") {
+      unlink(path.c_str());
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<QueueFile> QueueFile::Open(const std::string& dir,
+                                          const Visitor& restore) {
+  MR_RETURN_IF_ERROR(MakeFolder(dir));
+  MR_ASSIGN_OR_RETURN(File lock,
+                      File::Open(dir + "/lock", O_RDWR | O_CREAT, 0600));
+  if (flock(lock.fd(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return ErrnoError("lock", lock.name());
+    return absl::UnavailableError(fmt::format(
+        "another server keeps its jobs in {}; give this one its own --state",
+        dir));
+  }
+  RemoveTemporaries(dir);
+  QueueFile queue(dir, std::move(lock));
+  MR_RETURN_IF_ERROR(queue.Load(restore));
+  return queue;
+}
+
+absl::Status QueueFile::Load(const Visitor& restore) {
+  struct stat info = {};
+  if (stat(path().c_str(), &info) != 0) {
+    if (errno != ENOENT) return ErrnoError("examine", path());
+    MR_RETURN_IF_ERROR(
+        WriteFileAtomically(path(), FirstLine(), Durability::kSynced, 0600));
+  }
+  uint64_t live_bytes = 0;
+  MR_ASSIGN_OR_RETURN(size_, ForEachLiveJob(path(), [&](const Record& record) {
+                        restore(record.id, *record.added);
+                        live_bytes += record.bytes.size();
+                        return absl::OkStatus();
+                      }));
+  dead_bytes_ = size_ - live_bytes;
+  if (std::cmp_greater(info.st_size, size_)) {
+    LogWarning(fmt::format("{}: dropping an unfinished write of {} bytes",
+                           path(), info.st_size - size_));
+  }
+  return Reopen();
+}
+
+absl::Status QueueFile::Reopen() {
+  MR_ASSIGN_OR_RETURN(File file, File::Open(path(), O_WRONLY | O_APPEND));
+  if (ftruncate(file.fd(), size_) != 0) return ErrnoError("write", path());
+  MR_RETURN_IF_ERROR(file.Sync());
+  MR_RETURN_IF_ERROR(SyncDirectory(dir_));
+  file_ = std::move(file);
+  return absl::OkStatus();
+}
+
+absl::Status QueueFile::Append(const ChangeBatch& batch) {
+  if (!file_.is_open()) MR_RETURN_IF_ERROR(Reopen());
+  absl::Cleanup start_afresh = [&] { file_ = File(); };
+  uint64_t size = size_;
+  MR_RETURN_IF_ERROR(WriteFrame(file_, batch.records, size));
+  MR_RETURN_IF_ERROR(file_.Sync());
+  std::move(start_afresh).Cancel();
+  size_ = size;
+  dead_bytes_ += batch.dead_bytes + sizeof(FrameHeader);
+  return absl::OkStatus();
+}
+
+absl::Status QueueFile::CompactIfWasteful() {
+  constexpr uint64_t kTolerableWaste = 16 << 20;
+  constexpr size_t kFrameBytes = 1 << 20;
+  if (dead_bytes_ < std::max(kTolerableWaste, size_ / 2)) {
+    return absl::OkStatus();
+  }
+  dead_bytes_ = 0;  // If this fails, the next try waits for as much again.
+
+  MR_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(path(), 0600));
+  MR_RETURN_IF_ERROR(out.file().Write(FirstLine()));
+  uint64_t size = FirstLine().size();
+  std::string frame;
+  const auto end = ForEachLiveJob(path(), [&](const Record& record) {
+    frame += record.bytes;
+    if (frame.size() < kFrameBytes) return absl::OkStatus();
+    return WriteFrame(out.file(), std::exchange(frame, {}), size);
+  });
+  MR_RETURN_IF_ERROR(end.status());
+  if (*end < size_) return WithContext(Damaged(*end), path());
+  MR_RETURN_IF_ERROR(WriteFrame(out.file(), frame, size));
+  // With a frame after them, damage to the jobs cannot pass for a torn write.
+  MR_RETURN_IF_ERROR(WriteFrame(out.file(), "", size));
+  MR_RETURN_IF_ERROR(out.Commit(Durability::kSynced));
+  file_ = File();
+  size_ = size;
+  return Reopen();
+}
+
+}  // namespace millrace::gearman

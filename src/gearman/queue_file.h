@@ -1,0 +1,49 @@
+// The file that background jobs survive in: a line that names the format, then
+// checksummed frames of records. Each frame is synced before the next is
+// written, so a crash can tear only the last.
+
+#ifndef MILLRACE_GEARMAN_QUEUE_FILE_H_
+#define MILLRACE_GEARMAN_QUEUE_FILE_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "gearman/queue_records.h"
+
+namespace millrace::gearman {
+
+class QueueFile {
+ public:
+  using Visitor = std::function<void(uint64_t id, const Submission& job)>;
+
+  // Makes and locks `dir`, and shows `restore` the stored jobs, oldest first.
+  // A damaged file, or one from a later release, is refused and left as it is.
+  static absl::StatusOr<QueueFile> Open(const std::string& dir,
+                                        const Visitor& restore);
+
+  // Writes and syncs. After an error the same batch may be tried again.
+  absl::Status Append(const ChangeBatch& batch);
+  // Rewrites the file without its finished jobs, if they are most of it.
+  absl::Status CompactIfWasteful();
+
+ private:
+  QueueFile(std::string dir, File lock)
+      : dir_(std::move(dir)), lock_(std::move(lock)) {}
+
+  std::string path() const { return dir_ + "/queue"; }
+  absl::Status Load(const Visitor& restore);
+  absl::Status Reopen();
+
+  std::string dir_;
+  File lock_;
+  File file_;          // Closed after an error, until the next Append.
+  uint64_t size_ = 0;  // Up to the end of the last synced frame.
+  uint64_t dead_bytes_ = 0;
+};
+
+}  // namespace millrace::gearman
+
+#endif  // MILLRACE_GEARMAN_QUEUE_FILE_H_
