@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "records/codec.h"
@@ -15,6 +16,15 @@ namespace {
 
 absl::Status Changed(std::string_view name) {
   return BadInput(name, "the file changed after the job started");
+}
+
+absl::Status CheckStamp(const Piece& piece, const struct stat& info) {
+  const FileStamp& stamp = piece.stamp();
+  if (std::cmp_equal(info.st_size, stamp.size()) &&
+      (piece.spooled() || ModifiedNanoseconds(info) == stamp.modified_ns())) {
+    return absl::OkStatus();
+  }
+  return Changed(piece.name());
 }
 
 class FileRange : public ByteSource {
@@ -56,29 +66,45 @@ absl::Status InputError(std::string_view action, std::string_view name) {
   return is_users ? absl::InvalidArgumentError(error.message()) : error;
 }
 
-absl::StatusOr<InputFile> InputFile::Open(const std::string& working_dir,
+absl::StatusOr<const char*> InputFinder::EnterFolderOf(const Piece& piece) {
+  const std::string& path = piece.path().empty() ? piece.name() : piece.path();
+  const std::string_view folder(path.data(), path.rfind('/') + 1);
+  if (!folder_.is_open() || folder_.name() != folder) {
+    const auto full_path = std::filesystem::path(working_dir_) / folder / ".";
+    const int fd = open(full_path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return InputError("read", piece.name());
+    folder_ = File(fd, std::string(folder));
+  }
+  return path.c_str() + folder.size();
+}
+
+absl::StatusOr<File> InputFinder::Open(const Piece& piece) {
+  MR_ASSIGN_OR_RETURN(const char* name, EnterFolderOf(piece));
+  const int fd = openat(folder_.fd(), name, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return InputError("read", piece.name());
+  return File(fd, piece.name());
+}
+
+absl::Status InputFinder::CheckUnchanged(const Piece& piece) {
+  MR_ASSIGN_OR_RETURN(const char* name, EnterFolderOf(piece));
+  struct stat info;
+  if (fstatat(folder_.fd(), name, &info, 0) != 0) {
+    return InputError("read", piece.name());
+  }
+  return CheckStamp(piece, info);
+}
+
+absl::StatusOr<InputFile> InputFile::Open(InputFinder& finder,
                                           const Piece& piece,
                                           const InputFormat& format) {
-  std::string path = piece.path().empty() ? piece.name() : piece.path();
-  if (!working_dir.empty() && !path.starts_with('/')) {
-    path = working_dir + '/' + path;
-  }
-  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return InputError("read", piece.name());
-  InputFile file(File(fd, piece.name()), piece, format);
-  MR_RETURN_IF_ERROR(file.CheckUnchanged());
-  return file;
+  MR_ASSIGN_OR_RETURN(File file, finder.Open(piece));
+  return InputFile(std::move(file), piece, format);
 }
 
 absl::Status InputFile::CheckUnchanged() const {
   struct stat info;
   if (fstat(file_.fd(), &info) != 0) return ErrnoError("read", file_.name());
-  const FileStamp& stamp = piece_->stamp();
-  if (std::cmp_equal(info.st_size, stamp.size()) &&
-      (piece_->spooled() || ModifiedNanoseconds(info) == stamp.modified_ns())) {
-    return absl::OkStatus();
-  }
-  return Changed(file_.name());
+  return CheckStamp(*piece_, info);
 }
 
 absl::StatusOr<bool> InputFile::CanCut() const {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "base/file.h"
 #include "base/progress.h"
@@ -22,14 +23,33 @@ int64_t ModifiedNanoseconds(const struct stat& info);
 // forbidden.
 absl::Status InputError(std::string_view action, std::string_view name);
 
+// Finds the files of pieces. It keeps the last one's folder open, because to
+// follow a long path takes longer than to read a small file.
+class InputFinder {
+ public:
+  // An empty `working_dir` is this process's.
+  explicit InputFinder(std::string working_dir)
+      : working_dir_(std::move(working_dir)) {}
+
+  absl::StatusOr<File> Open(const Piece& piece);
+  // Fails if the file is not as it was listed.
+  absl::Status CheckUnchanged(const Piece& piece);
+
+ private:
+  // Returns the file's name within `folder_`.
+  absl::StatusOr<const char*> EnterFolderOf(const Piece& piece);
+
+  std::string working_dir_;
+  File folder_;  // Its name is the start of the last path.
+};
+
 class InputFile {
  public:
-  // Fails if the file is not as it was listed. `piece` and `format` must
-  // outlive the result. An empty `working_dir` is this process's.
-  static absl::StatusOr<InputFile> Open(const std::string& working_dir,
-                                        const Piece& piece,
+  // `piece` and `format` must outlive the result.
+  static absl::StatusOr<InputFile> Open(InputFinder& finder, const Piece& piece,
                                         const InputFormat& format);
 
+  // Fails if the file is not as it was listed.
   absl::Status CheckUnchanged() const;
 
   // Whether reading may start in the middle of the file.

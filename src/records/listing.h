@@ -22,15 +22,13 @@ struct InputList {
 struct Listing {
   // One piece per file, in input order, each covering its whole file.
   std::vector<Piece> files;
-  // Changes when a file is added, removed or modified. Spooled input counts by
-  // its contents, and has its hash in place of a modification time.
-  std::string fingerprint;
   uint32_t inputs = 0;  // How many there were, with those that hold no file.
 };
 
 // Refuses a missing or unreadable input by name. Copies pipes into `spool_dir`,
-// under names made from their contents. A file that several inputs hold is
-// listed for each; PlanSplits drops the repeats.
+// under names made from their contents, whose hash stands in the stamp for a
+// time. A file that several inputs hold is listed for each; PlanSplits drops
+// the repeats.
 absl::StatusOr<Listing> ListInputs(const InputList& list,
                                    const std::string& spool_dir);
 

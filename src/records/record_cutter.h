@@ -31,6 +31,9 @@ class RecordCutter {
   // before the first Start.
   absl::StatusOr<bool> Next(Chunk& chunk);
 
+  // Whether it has read all of the stream.
+  bool ended() const { return source_ == nullptr; }
+
  private:
   // The first `bytes` of pending(), which hold `records`.
   struct Cut {

@@ -24,6 +24,7 @@ class PieceReader {
       : job_(job),
         split_(split),
         progress_(progress),
+        finder_(job.working_dir()),
         cutter_(job.input_format(), chunk_bytes) {}
 
   const InputFile& file() const { return *file_; }
@@ -33,8 +34,8 @@ class PieceReader {
 
   absl::Status Open(int index) {
     const Piece& piece = split_.pieces(index);
-    MR_ASSIGN_OR_RETURN(
-        file_, InputFile::Open(job_.working_dir(), piece, job_.input_format()));
+    MR_ASSIGN_OR_RETURN(file_,
+                        InputFile::Open(finder_, piece, job_.input_format()));
     chunk_.input = piece.input();
     chunk_.piece = index;
     chunk_.piece_offset = piece.offset();
@@ -61,18 +62,22 @@ class PieceReader {
 
   // Null at the end of the selection.
   absl::StatusOr<const Chunk*> Next() {
+    if (cutter_.ended()) return nullptr;
     const absl::StatusOr<bool> found = cutter_.Next(chunk_);
-    if (found.ok() && *found) return &chunk_;
-    // A change explains whatever else went wrong.
-    if (file_) MR_RETURN_IF_ERROR(file_->CheckUnchanged());
+    // A check follows the first read, before the user's code sees any of it,
+    // and the last. It also explains whatever else went wrong.
+    if (!found.ok() || chunk_.first_record == 0 || cutter_.ended()) {
+      MR_RETURN_IF_ERROR(file_->CheckUnchanged());
+    }
     MR_RETURN_IF_ERROR(found.status());
-    return nullptr;
+    return *found ? &chunk_ : nullptr;
   }
 
  private:
   const JobSpec& job_;
   const Split& split_;
   Progress& progress_;
+  InputFinder finder_;
   std::optional<InputFile> file_;
   RecordCutter cutter_;
   Chunk chunk_{};
@@ -219,9 +224,9 @@ class SourceReader : public ChunkSource {
 absl::StatusOr<uint64_t> CountLinesBefore(const JobSpec& job,
                                           const Piece& piece) {
   if (piece.offset() == 0) return 0;
-  MR_ASSIGN_OR_RETURN(
-      const InputFile file,
-      InputFile::Open(job.working_dir(), piece, job.input_format()));
+  InputFinder finder(job.working_dir());
+  MR_ASSIGN_OR_RETURN(const InputFile file,
+                      InputFile::Open(finder, piece, job.input_format()));
   Progress unwatched;
   const auto source = file.Read(0, piece.offset() - 1, unwatched);
   std::string buffer(kReadBytes, '\0');

@@ -81,10 +81,15 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
                                                const InputFormat& format,
                                                uint64_t count) {
   std::vector<uint64_t> starts = {0};
-  if (count <= 1) return starts;
-  MR_ASSIGN_OR_RETURN(const InputFile input, InputFile::Open("", file, format));
+  InputFinder finder("");
+  MR_ASSIGN_OR_RETURN(const InputFile input,
+                      InputFile::Open(finder, file, format));
   MR_ASSIGN_OR_RETURN(const bool can_cut, input.CanCut());
   if (!can_cut) return starts;
+  if (count > kMostSplits) {
+    return BadInput(file.name(),
+                    "it makes over a million tasks; raise --split-size");
+  }
   uint64_t step = DivideUp(file.length(), count);
   if (LinesPerRecord(format) > 1) {
     return FindRecordStarts(input, file.length(), step, LinesPerRecord(format));
@@ -96,6 +101,19 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
     starts.push_back(starts.back() + step);
   }
   return starts;
+}
+
+absl::Status AddPieces(const Piece& file, const InputFormat& format,
+                       uint64_t count, std::vector<Piece>& pieces) {
+  MR_ASSIGN_OR_RETURN(std::vector<uint64_t> edges,
+                      FindCuts(file, format, count));
+  edges.push_back(file.length());
+  for (size_t i = 0; i + 1 < edges.size(); ++i) {
+    Piece& piece = pieces.emplace_back(file);
+    piece.set_offset(edges[i]);
+    piece.set_length(edges[i + 1] - edges[i]);
+  }
+  return absl::OkStatus();
 }
 
 // Fills splits up to about `target`, but makes `fewest` if there are as many
@@ -150,7 +168,7 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits,
   return chosen;
 }
 
-absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
+absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               const Traits& traits,
                                               const InputFormat& format,
                                               uint64_t split_bytes,
@@ -160,12 +178,13 @@ absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
         fmt::format("this plugin takes exactly {} inputs, not {}",
                     traits.inputs(), listing.inputs));
   }
-  std::vector<const Piece*> files;
+  if (traits.inputs() == 0) {
+    std::erase_if(listing.files,
+                  [](const Piece& file) { return file.repeat(); });
+  }
   uint64_t total = 0;
   for (const Piece& file : listing.files) {
-    if (file.repeat() && traits.inputs() == 0) continue;
     MR_RETURN_IF_ERROR(CheckSize(file, format));
-    files.push_back(&file);
     total += CostOf(file);
   }
 
@@ -176,20 +195,14 @@ absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
   std::vector<Piece> pieces;
-  pieces.reserve(files.size());
-  for (const Piece* file : files) {
-    const uint64_t size = file->length();
-    const uint64_t count = DivideUp(size - std::min(size, slack), target);
-    if (count > kMostSplits) {
-      return BadInput(file->name(),
-                      "it makes over a million tasks; raise --split-size");
-    }
-    MR_ASSIGN_OR_RETURN(const auto starts, FindCuts(*file, format, count));
-    for (size_t i = 0; i < starts.size(); ++i) {
-      Piece& piece = pieces.emplace_back(*file);
-      piece.set_offset(starts[i]);
-      piece.set_length((i + 1 < starts.size() ? starts[i + 1] : size) -
-                       starts[i]);
+  pieces.reserve(listing.files.size());
+  for (Piece& file : listing.files) {
+    const uint64_t count =
+        DivideUp(file.length() - std::min(file.length(), slack), target);
+    if (count <= 1) {
+      pieces.push_back(std::move(file));
+    } else {
+      MR_RETURN_IF_ERROR(AddPieces(file, format, count, pieces));
     }
   }
 

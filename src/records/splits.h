@@ -18,7 +18,7 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
 // depends on the arguments and the files alone, and has at least one split.
 // `format` is from FormatFor. A `split_bytes` of 0 picks a size, which
 // makes at least `wanted_splits` unless the input is small.
-absl::StatusOr<std::vector<Split>> PlanSplits(const Listing& listing,
+absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               const Traits& traits,
                                               const InputFormat& format,
                                               uint64_t split_bytes,

@@ -80,26 +80,14 @@ TEST_F(SplitsTest, AListOfNamesMayComeFromWindows) {
 
 TEST_F(SplitsTest, APipeIsSpooledAndKnownByItsContents) {
   Shell("mkfifo pipe");
-  const auto fingerprint = [&](const std::string& text) {
+  const auto stamp_of = [&](const std::string& text) {
     const Process writer(dir_.path(), "echo " + text + " > pipe");
-    return List({{dir_.Path("pipe")}}).fingerprint;
+    return List({{dir_.Path("pipe")}}).files[0].stamp().modified_ns();
   };
-  EXPECT_EQ(fingerprint("a"), fingerprint("a"));
-  EXPECT_NE(fingerprint("a"), fingerprint("b"));
+  EXPECT_EQ(stamp_of("a"), stamp_of("a"));
+  EXPECT_NE(stamp_of("a"), stamp_of("b"));
   const Process writer(dir_.path(), "printf 'a\nb' > pipe");
   EXPECT_EQ(Text("pipe", 1), "a\nb\n");
-}
-
-TEST_F(SplitsTest, TheFingerprintFollowsTheFiles) {
-  dir_.Write("d/a", "1");
-  std::string before = List({{dir_.Path("d")}}).fingerprint;
-  EXPECT_EQ(List({{dir_.Path("d")}}).fingerprint, before);
-  for (const char* change :
-       {"touch d/b", "touch -d 2001-01-01 d/a", "mv d/b d/c", "rm d/c"}) {
-    Shell(change);
-    const std::string after = List({{dir_.Path("d")}}).fingerprint;
-    EXPECT_NE(std::exchange(before, after), after) << change;
-  }
 }
 
 TEST_F(SplitsTest, SmallFilesArePackedYetEightMakeEightTasks) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "base/parallel.h"
 #include "coordinator/core/disk.h"
 #include "records/input_file.h"
 
@@ -100,10 +101,11 @@ absl::Status CheckUnchanged(const JobRequest& request) {
   const size_t files = request.files_size();
   return ForEachAtOnce((files + kBatch - 1) / kBatch, [&](size_t batch) {
     const size_t end = std::min(files, (batch + 1) * kBatch);
+    InputFinder finder(request.job().working_dir());
     for (size_t i = batch * kBatch; i < end; ++i) {
       const Piece& file = request.files(i);
       if (file.spooled()) continue;
-      MR_RETURN_IF_ERROR(CheckUnchanged(file.name(), file.stamp()));
+      MR_RETURN_IF_ERROR(finder.CheckUnchanged(file));
     }
     return absl::OkStatus();
   });

@@ -5,34 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
-#include <thread>
 
 #include "base/file.h"
+#include "base/parallel.h"
 
 namespace millrace {
-
-absl::Status ForEachAtOnce(size_t count,
-                           const std::function<absl::Status(size_t)>& work) {
-  constexpr size_t kMostThreads = 8;
-  std::vector<absl::Status> results(count);
-  std::atomic<size_t> next = 0;
-  const auto take_turns = [&] {
-    for (size_t i = next++; i < count; i = next++) results[i] = work(i);
-  };
-  {
-    // Each thread costs more than a quick call, so none starts once it is late.
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < kMostThreads && next + 1 < count) {
-      helpers.emplace_back(take_turns);
-    }
-    take_turns();
-  }
-  for (const absl::Status& result : results) MR_RETURN_IF_ERROR(result);
-  return absl::OkStatus();
-}
 
 absl::StatusOr<std::vector<std::string>> ListNames(const std::string& dir) {
   std::vector<std::string> names;

@@ -11,11 +11,6 @@
 
 namespace millrace {
 
-// Calls `work` for 0 to `count` - 1 on several threads, so that their waits for
-// the disk overlap. Returns the error of the least number that had one.
-absl::Status ForEachAtOnce(size_t count,
-                           const std::function<absl::Status(size_t)>& work);
-
 // The names in `dir`, in byte order; none if it is missing.
 absl::StatusOr<std::vector<std::string>> ListNames(const std::string& dir);
 

@@ -37,12 +37,12 @@ absl::StatusOr<Plan> MakePlan(const JobRequest& request,
   *plan.mutable_program() = program;
   InputFormat& format = *plan.mutable_job()->mutable_input_format();
   MR_ASSIGN_OR_RETURN(format, FormatFor(traits, format));
-  const Listing listing = {
-      .files = {request.files().begin(), request.files().end()},
-      .inputs = request.inputs()};
-  MR_ASSIGN_OR_RETURN(std::vector<Split> splits,
-                      PlanSplits(listing, traits, format, request.split_bytes(),
-                                 request.wanted_splits()));
+  Listing listing = {.files = {request.files().begin(), request.files().end()},
+                     .inputs = request.inputs()};
+  MR_ASSIGN_OR_RETURN(
+      std::vector<Split> splits,
+      PlanSplits(std::move(listing), traits, format, request.split_bytes(),
+                 request.wanted_splits()));
   for (Split& split : splits) *plan.add_splits() = std::move(split);
   if (traits.has_reduce()) {
     plan.set_reducers(request.reducers() > 0 ? request.reducers()
