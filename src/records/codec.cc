@@ -10,7 +10,7 @@
 #include <array>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 
 namespace millrace {
 namespace {
@@ -222,8 +222,9 @@ class ZstdCompressor : public Filter {
 
 Codec CodecOf(std::string_view name) {
   for (const auto& [extension, codec] : kExtensions) {
-    if (absl::EndsWithIgnoreCase({name.data(), name.size()},
-                                 {extension.data(), extension.size()})) {
+    const size_t start = name.size() - std::min(name.size(), extension.size());
+    if (std::ranges::equal(name.substr(start), extension, {},
+                           absl::ascii_tolower)) {
       return codec;
     }
   }

@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kLargestSplit = 128 << 20;
 constexpr uint64_t kSmallestSplit = 1 << 20;
 // Opening a file takes about as long as mapping this many bytes.
-constexpr uint64_t kCostOfFile = 2048;
+constexpr uint64_t kCostOfFile = 4096;
 constexpr uint64_t kCompressionRatio = 4;
 constexpr size_t kLargestMessage = 1 << 20;
 constexpr uint64_t kMostSplits = 1'000'000;
@@ -35,7 +35,9 @@ uint64_t CostOf(const Piece& piece) {
 
 // Refuses what a reader would refuse, where the file's size tells.
 absl::Status CheckSize(const Piece& file, const InputFormat& format) {
-  if (CodecOf(file.name()) != CODEC_NONE) return absl::OkStatus();
+  if (format.records() == InputFormat::LINES ||
+      CodecOf(file.name()) != CODEC_NONE)
+    return absl::OkStatus();
   if (format.records() == InputFormat::WHOLE_FILE &&
       file.length() > RecordLimit(format)) {
     return RecordTooLarge(format, file.name(), 0);
@@ -103,17 +105,33 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
   return starts;
 }
 
-absl::Status AddPieces(const Piece& file, const InputFormat& format,
-                       uint64_t count, std::vector<Piece>& pieces) {
-  MR_ASSIGN_OR_RETURN(std::vector<uint64_t> edges,
-                      FindCuts(file, format, count));
-  edges.push_back(file.length());
-  for (size_t i = 0; i + 1 < edges.size(); ++i) {
-    Piece& piece = pieces.emplace_back(file);
-    piece.set_offset(edges[i]);
-    piece.set_length(edges[i + 1] - edges[i]);
+// Cuts each file into even pieces of at most `size`, with `slack` bytes more
+// among them.
+absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
+                                                 const InputFormat& format,
+                                                 uint64_t size,
+                                                 uint64_t slack) {
+  const auto is_small = [&](const Piece& file) {
+    return file.length() <= size + slack;
+  };
+  if (std::ranges::all_of(files, is_small)) return files;
+  std::vector<Piece> pieces;
+  for (Piece& file : files) {
+    if (is_small(file)) {
+      pieces.push_back(std::move(file));
+      continue;
+    }
+    MR_ASSIGN_OR_RETURN(
+        std::vector<uint64_t> edges,
+        FindCuts(file, format, DivideUp(file.length() - slack, size)));
+    edges.push_back(file.length());
+    for (size_t i = 0; i + 1 < edges.size(); ++i) {
+      Piece& piece = pieces.emplace_back(file);
+      piece.set_offset(edges[i]);
+      piece.set_length(edges[i + 1] - edges[i]);
+    }
   }
-  return absl::OkStatus();
+  return pieces;
 }
 
 // Fills splits up to about `target`, but makes `fewest` if there are as many
@@ -194,17 +212,9 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                       : std::clamp(share, kSmallestSplit, kLargestSplit);
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
-  std::vector<Piece> pieces;
-  pieces.reserve(listing.files.size());
-  for (Piece& file : listing.files) {
-    const uint64_t count =
-        DivideUp(file.length() - std::min(file.length(), slack), target);
-    if (count <= 1) {
-      pieces.push_back(std::move(file));
-    } else {
-      MR_RETURN_IF_ERROR(AddPieces(file, format, count, pieces));
-    }
-  }
+  MR_ASSIGN_OR_RETURN(
+      std::vector<Piece> pieces,
+      CutLargeFiles(std::move(listing.files), format, target, slack));
 
   const size_t fewest =
       traits.whole_file() ? kSeparateWholeFiles : kSeparateFiles;

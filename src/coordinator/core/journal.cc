@@ -31,6 +31,23 @@ constexpr char kDone = 'D';
 
 std::string Header() { return fmt::format("{}{}\n", kMagic, kVersion); }
 
+// Frames the entry that runs from `start` to the end of `bytes`.
+void FillFrame(std::string& bytes, size_t start) {
+  const auto body = std::string_view(bytes).substr(start + kFrameBytes);
+  CodedOutputStream::WriteLittleEndian64ToArray(
+      XXH3_64bits(body.data(), body.size()),
+      CodedOutputStream::WriteLittleEndian32ToArray(
+          body.size(), reinterpret_cast<uint8_t*>(&bytes[start])));
+}
+
+// In place, because a list of files can take many megabytes.
+void AppendEntry(char kind, const google::protobuf::MessageLite& message,
+                 std::string& bytes) {
+  const size_t start = bytes.size();
+  message.AppendToString(&(bytes.append(kFrameBytes, '\0') += kind));
+  FillFrame(bytes, start);
+}
+
 // The body of the entry that `bytes` start with; empty if it is damaged.
 std::string_view UnframeEntry(std::string_view bytes) {
   if (bytes.size() < kFrameBytes) return {};
@@ -84,11 +101,8 @@ std::string JournalPath(const std::string& output_dir) {
 
 std::string FrameEntry(std::string_view body) {
   std::string entry(kFrameBytes, '\0');
-  CodedOutputStream::WriteLittleEndian64ToArray(
-      XXH3_64bits(body.data(), body.size()),
-      CodedOutputStream::WriteLittleEndian32ToArray(
-          body.size(), reinterpret_cast<uint8_t*>(entry.data())));
-  return entry.append(body);
+  FillFrame(entry.append(body), 0);
+  return entry;
 }
 
 absl::StatusOr<JobHistory> ParseJournal(std::string_view bytes) {
@@ -135,19 +149,19 @@ absl::StatusOr<JournalWriter> JournalWriter::Open(const std::string& path,
 }
 
 void JournalWriter::Add(const JobRequest& request) {
-  unwritten_ += FrameEntry(kRequest + request.SerializeAsString());
+  AppendEntry(kRequest, request, unwritten_);
 }
 
 void JournalWriter::Add(const Plan& plan) {
-  unwritten_ += FrameEntry(kPlan + plan.SerializeAsString());
+  AppendEntry(kPlan, plan, unwritten_);
 }
 
 void JournalWriter::Add(const Bounds& bounds) {
-  unwritten_ += FrameEntry(kBounds + bounds.SerializeAsString());
+  AppendEntry(kBounds, bounds, unwritten_);
 }
 
 void JournalWriter::Add(const TaskDone& done) {
-  unwritten_ += FrameEntry(kDone + done.SerializeAsString());
+  AppendEntry(kDone, done, unwritten_);
 }
 
 absl::Status JournalWriter::Flush() {
