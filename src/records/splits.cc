@@ -19,7 +19,7 @@ constexpr uint64_t kSmallestSplit = 1 << 20;
 // Opening a file takes about as long as mapping this many bytes.
 constexpr uint64_t kCostOfFile = 4096;
 constexpr uint64_t kCompressionRatio = 4;
-constexpr size_t kLargestMessage = 1 << 20;
+constexpr size_t kLargestMessage = 2'000'000;
 constexpr uint64_t kMostSplits = 1'000'000;
 // So many files make at least as many splits.
 constexpr size_t kSeparateFiles = 8;
@@ -31,6 +31,12 @@ uint64_t DivideUp(uint64_t a, uint64_t b) {
 
 uint64_t CostOf(const Piece& piece) {
   return EstimateRecordBytes(piece) + kCostOfFile;
+}
+
+// A size up to `most` that cuts `total` into a multiple of four equal parts, so
+// that a few workers finish together.
+uint64_t EvenSize(uint64_t total, uint64_t most) {
+  return DivideUp(total, 4 * std::max<uint64_t>(DivideUp(total, 4 * most), 1));
 }
 
 // Refuses what a reader would refuse, where the file's size tells.
@@ -218,7 +224,9 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
 
   const size_t fewest =
       traits.whole_file() ? kSeparateWholeFiles : kSeparateFiles;
-  return Pack(std::move(pieces), std::min(target, DivideUp(total, fewest)),
+  const uint64_t packed_size =
+      split_bytes > 0 ? split_bytes : EvenSize(total, target + slack);
+  return Pack(std::move(pieces), std::min(packed_size, DivideUp(total, fewest)),
               fewest);
 }
 

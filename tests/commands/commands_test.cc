@@ -141,6 +141,21 @@ TEST_F(CommandsTest, CountersAddUpAndMalformedOnesWarn) {
                           HasSubstr("ignored \"reporter:counter:g,n,x\"")));
 }
 
+TEST_F(CommandsTest, AStatusLineReachesThePage) {
+  Process job(
+      dir_.path(),
+      "exec mrrun --http 0 2> log --mapper 'echo reporter:status:half way >&2; "
+      "until test -e go; do sleep 0.02; done' in");
+  EXPECT_TRUE(WaitUntil([&] {
+    return RunShell(dir_.path(),
+                    "curl -s --noproxy '*' \"$(grep -o 'http://127[^ ]*' "
+                    "log)status.json\" | jq -r .task_status")
+               .out == "half way\n";
+  }));
+  dir_.Write("go", "");
+  EXPECT_EQ(job.Wait(), 0);
+}
+
 TEST_F(CommandsTest, StderrLinesAndSlowReadsAreProgress) {
   // A silent task would be offered to the other worker, and start again.
   Shell("seq 30 > in");
