@@ -110,8 +110,13 @@ void CommandLine::RepeatedOption(const std::string& names,
                                  const std::string& help, Reader read) {
   CLI::Option* option = AddOption(*app_, names, value, help, std::move(read));
   option->take_all();
-  // A named option takes one value each time, so it swallows no INPUT.
-  if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
+  // A named option takes one value each time, so it swallows no INPUT. A
+  // positional expects endless values, as with "extra" ones CLI11 would take a
+  // file named [a,b] for a list.
+  if (option->get_positional()) {
+    option->expected(CLI::detail::expected_max_vector_size, -1)
+        ->allow_extra_args(false);
+  }
 }
 
 void CommandLine::Flag(const std::string& names, const std::string& help,

@@ -1,7 +1,7 @@
 # Each NAME_fuzz.cc is a libFuzzer entry point; scripts/fuzz.sh runs one. Other
 # builds only compile them, which keeps them from going stale.
 set(libraries millrace_base)
-foreach(folder text records program engine gearman)
+foreach(folder text records program engine gearman coordinator_core)
   if(TARGET millrace_${folder})
     list(APPEND libraries millrace_${folder})
   endif()

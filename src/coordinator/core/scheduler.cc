@@ -167,11 +167,7 @@ void Scheduler::StartAttempt(TaskId id) {
     for (const SkippedRecord& skip : entry.setbacks.skipped()) {
       *task.add_skip() = skip.record();
     }
-    // A remade map may skip again what its lost output had skipped.
-    const uint64_t elsewhere = table_.skipped() - entry.skipped;
-    task.set_skip_allowance(
-        std::min(kMostSkipsInAnAttempt,
-                 options_.skip_bad_records - elsewhere - task.skip_size()));
+    task.set_skip_allowance(std::min(kMostSkipsInAnAttempt, SkipsLeftFor(id)));
   }
   actions_.replies.emplace_back(std::move(assign));
 }

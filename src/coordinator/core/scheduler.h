@@ -82,6 +82,7 @@ class Scheduler {
   void HandleStall(uint64_t serial);
   void Reopen(TaskId id);
   void AddFault(TaskId id, const Failure& failure);
+  uint64_t SkipsLeftFor(TaskId id) const;
   void AddVanishing(TaskId id, const std::string& cause);
   void FailJob(absl::Status error);
 

@@ -131,7 +131,7 @@ void Scheduler::AddFault(TaskId id, const Failure& failure) {
     summary += fmt::format(" failed {} times", Setbacks::kMostFaults);
   } else if (!failure.has_record()) {
     summary += " failed twice at the same key";
-  } else if (table_.skipped() < options_.skip_bad_records) {
+  } else if (SkipsLeftFor(id) > 0) {
     CancelAttempts(id);  // They would not leave the record out.
     return table_.SkipRecord(id, failure);
   } else if (options_.skip_bad_records == 0) {
@@ -143,6 +143,13 @@ void Scheduler::AddFault(TaskId id, const Failure& failure) {
   FailJob({failure.kind() == Failure::FAULT ? absl::StatusCode::kAborted
                                             : absl::StatusCode::kUnavailable,
            Explain(summary, failure)});
+}
+
+// A remade map may skip again what its lost output had skipped.
+uint64_t Scheduler::SkipsLeftFor(TaskId id) const {
+  const uint64_t elsewhere = table_.skipped() - table_[id].skipped;
+  return options_.skip_bad_records - elsewhere -
+         table_[id].setbacks.skipped().size();
 }
 
 void Scheduler::AddVanishing(TaskId id, const std::string& cause) {

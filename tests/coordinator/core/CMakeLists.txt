@@ -1,0 +1,1 @@
+millrace_test(coordinator_core millrace_coordinator_core)
