@@ -102,9 +102,10 @@ void AddRecordOptions(CommandLine& command_line, JobSpec& job) {
   command_line.Option(
       "--records", "KIND", "lines (default), lines:N, fixed:BYTES or file",
       [&format](const std::string& text) { return ReadRecords(text, format); });
-  command_line.Text("--encoding", "NAME",
-                    "The input's encoding, such as latin1 (default: UTF-8)",
-                    *format.mutable_encoding());
+  command_line.Text(
+      "--encoding", "NAME",
+      "The input's encoding, such as latin1, or raw (default: UTF-8)",
+      *format.mutable_encoding());
   command_line.Option(
       "--max-record", "SIZE", "Refuse a longer record (default: 64M)",
       [&format](const std::string& text) {
