@@ -117,6 +117,7 @@ struct Session {
   std::string client_id = "-";
   Outbox outbox;
   bool has_news = false;    // It is listed for JobTable::TakeNews.
+  bool urgent = false;      // The news should not wait for more to join it.
   bool overflowed = false;  // A reply did not fit, so it must be closed.
 
   absl::flat_hash_set<Job*> awaited;

@@ -219,6 +219,10 @@ bool JobTable::MakeRoom(Session& session, size_t bytes) {
 }
 
 void JobTable::Send(Session& session, Type type, Arguments args) {
+  // A client with many jobs to go loses nothing by getting results in batches.
+  constexpr size_t kManyJobs = 8;
+  session.urgent |=
+      type != Type::kWorkComplete || session.awaited.size() <= kManyJobs;
   if (MakeRoom(session, EncodedSize(args))) {
     Encode(Magic::kResponse, type, args, session.outbox.tail());
   }
@@ -234,6 +238,7 @@ void JobTable::SendError(Session& session, std::string_view code,
 }
 
 void JobTable::SendText(Session& session, std::string_view text) {
+  session.urgent = true;
   if (MakeRoom(session, text.size())) session.outbox.tail() += text;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,6 +29,10 @@ using std::chrono::system_clock;
 constexpr size_t kBacklog = 16 << 20;
 constexpr size_t kBytesPerRead = 256 << 10;
 constexpr std::chrono::milliseconds kTick(100);
+// Replies that are not urgent wait this long, or for this many bytes, to share
+// a write. Under load that halves the system calls of a job.
+constexpr timespec kLinger = {.tv_nsec = 1'000'000};
+constexpr size_t kLingerBytes = 32 << 10;
 
 // The most that all connections together may hold in half-read requests and
 // unsent replies.
@@ -62,7 +67,7 @@ struct Connection : Session {
   bool backlogged() const { return outbox.size() > kBacklog; }
   // How long it has kept the server waiting, if it has anything buffered.
   Clock::duration StillFor(Clock::time_point now) const {
-    const bool our_move = !(events & EPOLLOUT) && (has_news || outbox.held());
+    const bool our_move = !(events & EPOLLOUT) && outbox.size() > 0;
     return our_move ? Clock::duration() : now - last_moved;
   }
 
@@ -97,6 +102,7 @@ class Server {
   void Consume(Connection& connection, std::string_view fresh);
   void Handle(Connection& connection, const Message& message);
   void Refuse(Connection& connection, std::string_view reason);
+  void Linger(Connection& connection);
   void Write(Connection& connection);
   void Close(Connection& connection, std::string_view complaint = "");
 
@@ -119,6 +125,8 @@ class Server {
   std::vector<std::unique_ptr<Connection>> connections_;  // By descriptor.
   std::vector<char> read_buffer_ = std::vector<char>(kBytesPerRead);
   size_t input_bytes_ = 0;  // In all the connections.
+  File linger_timer_;
+  absl::flat_hash_set<Connection*> lingering_;
 
   std::optional<QueueWriter> writer_;
   uint64_t batch_in_flight_ = 0;
@@ -136,10 +144,12 @@ absl::Status Server::Run(std::optional<QueueFile> queue) {
   std::signal(SIGPIPE, SIG_IGN);
   signals_ = File(signalfd(-1, &stop_signals, SFD_CLOEXEC), "signals");
   epoll_ = File(epoll_create1(EPOLL_CLOEXEC), "epoll");
-  if (!signals_.is_open() || !epoll_.is_open()) {
+  linger_timer_ = File(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "a timer");
+  if (!signals_.is_open() || !epoll_.is_open() || !linger_timer_.is_open()) {
     return ErrnoError("start", "the event loop");
   }
   Watch(EPOLL_CTL_ADD, signals_.fd(), EPOLLIN);
+  Watch(EPOLL_CTL_ADD, linger_timer_.fd(), EPOLLIN | EPOLLET);
   WatchListeners(true);
   if (queue) {
     Watch(EPOLL_CTL_ADD, writer_.emplace(*std::move(queue)).done_fd(), EPOLLIN);
@@ -176,6 +186,8 @@ void Server::Dispatch(const epoll_event& event) {
     if (event.events & EPOLLOUT) Write(*connections_[fd]);
     if (event.events != EPOLLOUT && connections_[fd]) Read(*connections_[fd]);
     KeepToBudget();
+  } else if (fd == linger_timer_.fd()) {
+    for (Connection* each : std::exchange(lingering_, {})) Write(*each);
   } else if (fd == signals_.fd()) {
     stopping_ = true;
   } else if (writer_ && fd == writer_->done_fd()) {
@@ -189,7 +201,10 @@ void Server::Dispatch(const epoll_event& event) {
 void Server::EndTurn() {
   if (now_ >= next_sweep_) Sweep();
   while (Session* session = table_.TakeNews()) {
-    Write(static_cast<Connection&>(*session));
+    auto& connection = static_cast<Connection&>(*session);
+    const bool urgent = std::exchange(connection.urgent, false) ||
+                        connection.outbox.size() > kLingerBytes;
+    urgent ? Write(connection) : Linger(connection);
   }
   if (table_.has_changes() && !disk_failed_) StartWrite();
   for (const std::string& warning : table_.TakeWarnings()) LogWarning(warning);
@@ -295,6 +310,13 @@ void Server::Refuse(Connection& connection, std::string_view reason) {
   connection.state = Connection::kRefused;
 }
 
+void Server::Linger(Connection& connection) {
+  const itimerspec once = {.it_value = kLinger};
+  if (lingering_.empty())
+    timerfd_settime(linger_timer_.fd(), 0, &once, nullptr);
+  lingering_.insert(&connection);
+}
+
 void Server::Write(Connection& connection) {
   if (connection.overflowed) return Close(connection, "its replies do not fit");
   Outbox& outbox = connection.outbox;
@@ -331,6 +353,7 @@ void Server::Close(Connection& connection, std::string_view complaint) {
   }
   table_.Disconnect(connection);
   held_.erase(&connection);
+  lingering_.erase(&connection);
   input_bytes_ -= connection.input.size();
   connections_[connection.socket.fd()].reset();
 }
