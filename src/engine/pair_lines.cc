@@ -2,15 +2,19 @@
 
 #include <fmt/core.h>
 #include <unicode/utf8.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "base/log.h"
 #include "engine/key_prefix.h"
-#include "millrace/text.h"
+#include "program/builtin_reducer.h"
+#include "records/split_reader.h"
 
 namespace millrace {
 namespace {
@@ -117,15 +121,113 @@ Pair SplitPair(std::string_view line) {
   return MakePair(key, line);
 }
 
+std::optional<int64_t> NumberIn(std::string_view text) {
+  int64_t number = 0;
+  if (!absl::SimpleAtoi({text.data(), text.size()}, &number)) return {};
+  return number;
+}
+
 char* RoomFor(size_t bytes, std::string& buffer) {
   if (buffer.size() < bytes) buffer.resize(bytes);
   return buffer.data();
 }
 
+// Passes on the pairs of one input, and sets the lines of later ones aside.
+class PairLineReader {
+ public:
+  PairLineReader(const Traits& traits, uint32_t input,
+                 std::span<const File> later, PairSink& out)
+      : has_prefix_(HasPrefix(traits.key_prefix())),
+        numbers_(IsBuiltIn(traits.combiner())),
+        input_(input),
+        later_(later),
+        out_(out),
+        set_aside_(later.size()) {}
+
+  absl::Status Read(const File& stream) {
+    InputFormat format;
+    format.set_max_record_bytes(MR_MAX_PAIR_PART);
+    const std::unique_ptr<ChunkSource> chunks = ReadStream(format, stream);
+    while (true) {
+      MR_ASSIGN_OR_RETURN(const Chunk* chunk, chunks->Next());
+      if (chunk == nullptr) return absl::OkStatus();
+      MR_RETURN_IF_ERROR(ReadChunk(*chunk));
+      for (size_t i = 0; i < later_.size(); ++i) {
+        MR_RETURN_IF_ERROR(later_[i].Write(set_aside_[i]));
+        set_aside_[i].clear();
+      }
+    }
+  }
+
+ private:
+  absl::Status ReadChunk(const Chunk& chunk) {
+    std::string_view text = View(chunk.text);
+    const bool in_place = !has_prefix_ && text.find('\\') == std::string::npos;
+    copy_ = in_place ? nullptr : RoomFor(text.size() + MR_PADDING, copies_);
+    for (uint64_t number = chunk.first_record + 1; !text.empty(); ++number) {
+      const std::string_view line = TakeUntil('\n', text);
+      if (const char* problem = ReadLine(line)) {
+        return absl::InvalidArgumentError(
+            fmt::format("{}:{}: {} is not a line from mrpipe map: {}",
+                        View(chunk.file), number, Quoted(line), problem));
+      }
+      if (pairs_.size() == kPairsPerBatch || text.empty()) {
+        MR_RETURN_IF_ERROR(out_.Add(pairs_));
+        pairs_.clear();
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Returns what is wrong with the line, or null.
+  const char* ReadLine(std::string_view line) {
+    if (!later_.empty()) {
+      const size_t tab = line.rfind('\t');
+      const int64_t input = NumberIn(line.substr(tab + 1)).value_or(0);
+      if (tab == std::string_view::npos || input < 1 ||
+          std::cmp_greater(input - 1, later_.size())) {
+        return "it does not end in the number of an input";
+      }
+      if (input - 1 > input_) {
+        set_aside_[input - 2].append(line).push_back('\n');
+        return nullptr;
+      }
+      line = line.substr(0, tab);
+    }
+    std::optional<Pair> pair =
+        copy_ ? UnescapePair(line, has_prefix_, copy_) : SplitPair(line);
+    if (!pair) return "a backslash starts no escape";
+    if (numbers_) {
+      const std::optional<int64_t> number = NumberIn(ValueOf(*pair));
+      if (!number) return "its value is not an integer";
+      pair->number = *number;
+      pair->value_size = MR_NUMBER;
+    }
+    pairs_.push_back(*pair);
+    return nullptr;
+  }
+
+  const bool has_prefix_;
+  const bool numbers_;
+  const uint32_t input_;
+  const std::span<const File> later_;  // For the inputs after the first.
+  PairSink& out_;
+  std::vector<std::string> set_aside_;
+  std::vector<Pair> pairs_;
+  std::string copies_;
+  char* copy_ = nullptr;  // Into `copies_`; null if the chunk needs none.
+};
+
 }  // namespace
 
+PairLineWriter::PairLineWriter(const Traits& traits, uint32_t input,
+                               ByteSink& out)
+    : prefix_(traits.key_prefix()),
+      line_end_(traits.inputs() > 1 ? fmt::format("\t{}\n", input + 1) : "\n"),
+      out_(out) {}
+
 absl::Status PairLineWriter::Add(std::span<const Pair> pairs) {
-  size_t most = 0;
+  size_t most = pairs.size() * line_end_.size();
   for (const Pair& pair : pairs) {
     const size_t value_size = IsNumber(pair) ? 0 : pair.value_size;
     most += (pair.key_size + value_size + 1) * kLongestEscape + kLongestNumber;
@@ -145,47 +247,26 @@ absl::Status PairLineWriter::Add(std::span<const Pair> pairs) {
     out = IsNumber(pair)
               ? std::to_chars(out, out + kLongestNumber, pair.number).ptr
               : Escape(ValueOf(pair), out);
-    *out++ = '\n';
+    for (const char c : line_end_) *out++ = c;
   }
   return out_.Write({lines_.data(), out});
 }
 
-absl::Status ReadPairLines(const Traits& traits, bool numbers,
-                           ChunkSource& lines, PairSink& out) {
-  const bool has_prefix = HasPrefix(traits.key_prefix());
-  std::string unescaped;
-  std::vector<Pair> pairs;
-  uint64_t line_number = 0;
-  while (true) {
-    MR_ASSIGN_OR_RETURN(const Chunk* chunk, lines.Next());
-    if (chunk == nullptr) return absl::OkStatus();
-    std::string_view text = View(chunk->text);
-    const bool in_place = !has_prefix && text.find('\\') == std::string::npos;
-    char* copy = RoomFor(in_place ? 0 : text.size() + MR_PADDING, unescaped);
-    while (!text.empty()) {
-      const std::string_view line = TakeUntil('\n', text);
-      ++line_number;
-      const auto refuse = [&](std::string_view problem) {
-        return absl::InvalidArgumentError(
-            fmt::format("{}:{}: {} is not a line from mrpipe map: {}",
-                        View(chunk->file), line_number, Quoted(line), problem));
-      };
-      std::optional<Pair> pair =
-          in_place ? SplitPair(line) : UnescapePair(line, has_prefix, copy);
-      if (!pair) return refuse("a backslash starts no escape");
-      if (numbers) {
-        const std::optional<int64_t> number = ParseInteger(ValueOf(*pair));
-        if (!number) return refuse("its value is not an integer");
-        pair->number = *number;
-        pair->value_size = MR_NUMBER;
-      }
-      pairs.push_back(*pair);
-      if (pairs.size() == kPairsPerBatch || text.empty()) {
-        MR_RETURN_IF_ERROR(out.Add(pairs));
-        pairs.clear();
-      }
-    }
+absl::Status ReadPairLines(const Traits& traits, const File& stream,
+                           const std::string& spill_dir, PairSink& out) {
+  std::vector<File> later(std::max(traits.inputs(), 1U) - 1);
+  for (File& file : later) {
+    MR_ASSIGN_OR_RETURN(file, File::CreateUnnamed(spill_dir));
   }
+  MR_RETURN_IF_ERROR(PairLineReader(traits, 0, later, out).Read(stream));
+  for (uint32_t input = 1; input <= later.size(); ++input) {
+    const File& file = later[input - 1];
+    if (lseek(file.fd(), 0, SEEK_SET) != 0) {
+      return ErrnoError("read", file.name());
+    }
+    MR_RETURN_IF_ERROR(PairLineReader(traits, input, later, out).Read(file));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status LineEscaper::Write(std::string_view bytes) {

@@ -116,18 +116,19 @@ class Filter {
   absl::Status Map() {
     InputFormat format = options_.job.input_format();
     if (traits_.whole_file()) format.set_records(InputFormat::WHOLE_FILE);
-    NumberedInput records(ReadStream(format, in_),
-                          std::max(options_.input - 1, 0));
+    const uint32_t input = std::max(options_.input - 1, 0);
+    NumberedInput records(ReadStream(format, in_), input);
     if (!traits_.has_reduce()) return program_.MapToOutput(records, Result());
 
-    PairLineWriter lines(traits_, out_);
+    PairLineWriter lines(traits_, input, out_);
     if (traits_.combiner() == Traits::NO_COMBINER) {
       return program_.Map(records, lines);
     }
     MR_ASSIGN_OR_RETURN(const auto shuffle, MakeShuffle());
     MR_RETURN_IF_ERROR(program_.Map(records, *shuffle));
-    if (!IsBuiltIn(traits_.combiner()))
+    if (!IsBuiltIn(traits_.combiner())) {
       return program_.Combine(*shuffle, lines);
+    }
     while (true) {
       MR_ASSIGN_OR_RETURN(const Groups combined, shuffle->Next());
       if (combined.count == 0) return absl::OkStatus();
@@ -136,11 +137,9 @@ class Filter {
   }
 
   absl::Status Reduce() {
-    InputFormat format;
-    format.set_max_record_bytes(MR_MAX_PAIR_PART);
     MR_ASSIGN_OR_RETURN(const auto shuffle, MakeShuffle());
-    MR_RETURN_IF_ERROR(ReadPairLines(traits_, IsBuiltIn(traits_.combiner()),
-                                     *ReadStream(format, in_), *shuffle));
+    MR_RETURN_IF_ERROR(
+        ReadPairLines(traits_, in_, options_.scratch_dir, *shuffle));
     return program_.Reduce(*shuffle, Result());
   }
 

@@ -108,6 +108,8 @@ TEST_F(MrpipeTest, FailsWithTheCause) {
     ExpectFailure(fmt::format("echo '{}' | mrpipe reduce sort", bad),
                   "a backslash starts no escape");
   }
+  ExpectFailure(R"(printf 'k\tv\t3\n' | mrpipe reduce join)",
+                "number of an input");
   ExpectFailure("mrpipe reduce grep", "has no Reduce");
   ExpectFailure("mrpipe map join", "--input 1 to 2");
   ExpectFailure("echo segv | mrpipe map $P/obedient.so", "SIGSEGV");

@@ -43,6 +43,7 @@ received_by() {
   awk -v port="port$1:" '$1 == port { print $10 }' /proc/net/dev
 }
 
+# start_job TITLE PLUGIN
 start_job() {
   echo "--- $1"
   rm -rf out
@@ -51,7 +52,7 @@ start_job() {
   coordinator=$!
   await 60 "the coordinator" test -e out/.millrace/address
   for n in "${hosts[@]}"; do
-    become_host "$n" mrworker --job out --scratch scratch sort &
+    become_host "$n" mrworker --job out --scratch scratch "$2" &
     workers[n]=$!
   done
 }
@@ -79,6 +80,8 @@ has_no_connection() {
   [[ -z $(ip netns exec "host$1" ss -Htn state established dst "$2") ]]
 }
 
+host_4_is_back() { ! has_no_connection 4 10.0.0.1; }
+
 partition_is_found() {
   has_no_connection 4 10.0.0.1 &&
     for n in 1 2 3; do has_no_connection "$n" 10.0.0.4 || return; done
@@ -86,22 +89,24 @@ partition_is_found() {
 
 mkdir input
 "$build/bench/generate" records input "$bytes" 8
+echo gate >input/gate
 mrrun -o expected sort input
 [[ $(cat expected/mr-out-* | wc -c) == $(cat input/* | wc -c) ]] || die "one host lost lines"
 cat expected/mr-out-* | LC_ALL=C sort -c
 make_hosts
 
-start_job "four hosts"
+start_job "four hosts" sort
 finish_job 1 2 3 4
 host_4_is_shuffling || die "nothing crossed the network"
 
-start_job "a host is killed mid-shuffle"
+start_job "a host is killed mid-shuffle" sort
 await_shuffle
 kill -KILL "${workers[4]}"
-wait "${workers[4]}" || true
+wait "${workers[4]}" 2>/dev/null || true
 finish_job 1 2 3
 
-start_job "a host is cut off and healed"
+# The gate keeps the job going until the host is back.
+start_job "a host is cut off and healed" "$build/tests/worker/gated_sort.so"
 await_shuffle
 ip netns exec host4 nft -f - <<'END'
 table inet partition {
@@ -114,6 +119,7 @@ await 60 "the partition to be found" partition_is_found
 found_ms=$(((${EPOCHREALTIME/[.,]/} - cut_at) / 1000))
 echo "Both sides found the partition in $found_ms ms."
 ((found_ms <= 15000)) || die "that is more than 15 s"
-[[ ! -e out/_SUCCESS ]] || die "the job ended before the host came back"
 ip netns exec host4 nft delete table inet partition
+await 60 "host 4 to come back" host_4_is_back
+touch open
 finish_job 1 2 3 4
