@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "base/atomic_file.h"
 #include "base/log.h"
 #include "gearman/protocol.h"
@@ -106,25 +106,31 @@ absl::StatusOr<size_t> ForEachRecord(std::string_view file,
   return end;
 }
 
-// Visits the jobs that were added and not removed, and returns as above.
-absl::StatusOr<size_t> ForEachLiveJob(const std::string& path,
+// Visits the jobs that the first `size` bytes add and do not remove, and
+// returns as above.
+absl::StatusOr<size_t> ForEachLiveJob(const std::string& path, size_t size,
                                       const RecordVisitor& visit) {
   MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  MR_ASSIGN_OR_RETURN(const size_t size, file.Size());
+  MR_ASSIGN_OR_RETURN(const size_t file_size, file.Size());
+  size = std::min(size, file_size);
   if (size == 0) return WithContext(CheckFormat(""), path);
   void* mapping = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.fd(), 0);
   if (mapping == MAP_FAILED) return ErrnoError("read", path);
   const absl::Cleanup unmap = [&] { munmap(mapping, size); };
   const std::string_view bytes(static_cast<const char*>(mapping), size);
 
-  absl::flat_hash_set<uint64_t> removed;
+  // With their places: if the clock is set back, an id may come round again.
+  absl::flat_hash_map<uint64_t, const char*> removals;
   const auto checked = ForEachRecord(bytes, [&](const Record& record) {
-    if (!record.added) removed.insert(record.id);
+    if (!record.added) removals[record.id] = record.bytes.data();
     return absl::OkStatus();
   });
   MR_RETURN_IF_ERROR(WithContext(checked.status(), path));
   return ForEachRecord(bytes, [&](const Record& record) {
-    return removed.contains(record.id) ? absl::OkStatus() : visit(record);
+    const auto removal = removals.find(record.id);
+    const bool live =
+        removal == removals.end() || removal->second < record.bytes.data();
+    return live ? visit(record) : absl::OkStatus();
   });
 }
 
@@ -177,11 +183,12 @@ absl::Status QueueFile::Load(const Visitor& restore) {
         WriteFileAtomically(path(), FirstLine(), Durability::kSynced, 0600));
   }
   uint64_t live_bytes = 0;
-  MR_ASSIGN_OR_RETURN(size_, ForEachLiveJob(path(), [&](const Record& record) {
-                        restore(record.id, *record.added);
-                        live_bytes += record.bytes.size();
-                        return absl::OkStatus();
-                      }));
+  const auto visit = [&](const Record& record) {
+    restore(record.id, *record.added);
+    live_bytes += record.bytes.size();
+    return absl::OkStatus();
+  };
+  MR_ASSIGN_OR_RETURN(size_, ForEachLiveJob(path(), SIZE_MAX, visit));
   dead_bytes_ = size_ - live_bytes;
   if (std::cmp_greater(info.st_size, size_)) {
     LogWarning(fmt::format("{}: dropping an unfinished write of {} bytes",
@@ -223,7 +230,7 @@ absl::Status QueueFile::CompactIfWasteful() {
   MR_RETURN_IF_ERROR(out.file().Write(FirstLine()));
   uint64_t size = FirstLine().size();
   std::string frame;
-  const auto end = ForEachLiveJob(path(), [&](const Record& record) {
+  const auto end = ForEachLiveJob(path(), size_, [&](const Record& record) {
     frame += record.bytes;
     if (frame.size() < kFrameBytes) return absl::OkStatus();
     return WriteFrame(out.file(), std::exchange(frame, {}), size);

@@ -71,6 +71,14 @@ TEST_F(Queue, KeepsEveryFieldOfUnfinishedJobs) {
   EXPECT_EQ(Open(), "2:wc,u,wc.reduce,text,2,99 3:f,,,,1,0 4:f,,,,1,0 ");
 }
 
+TEST_F(Queue, AFinishedJobsIdMayBeUsedAgain) {
+  Open();
+  Add(1);
+  Remove(1);
+  Add(1, {"g"});
+  EXPECT_EQ(Open(), "1:g,,,,1,0 ");
+}
+
 TEST_F(Queue, ATornLastWriteIsDropped) {
   Open();
   const size_t first_end = Add(1);
