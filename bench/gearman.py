@@ -82,10 +82,10 @@ class Bench:
                 await_status(port, ".")
                 yield port, pid
 
-    def load(self, port: int, kind: str, jobs: int) -> float:
+    def load(self, port: int, kind: str, jobs: int, grabs: int = 1) -> float:
         """Returns the jobs done in a second."""
-        argv = [str(self.build / "bench/gearman_load"), str(port), kind, str(jobs)]
-        rate = jobs / float(subprocess.check_output(argv))
+        argv = [str(self.build / "bench/gearman_load"), str(port), kind]
+        rate = jobs / float(subprocess.check_output([*argv, str(jobs), str(grabs)]))
         await_status(port, f"echo\t{jobs if kind == 'background' else 0}\t")
         return rate
 
@@ -100,15 +100,20 @@ class Bench:
             print(f"  {OURS:10}{spread(ours, digits)}")
             print(f"  {PEER:10}{spread(peer, digits)}", flush=True)
 
-    def foreground(self) -> None:
+    def foreground(self, grabs: int = 1) -> None:
         jobs = 100_000
 
         def run(side: str) -> list[float]:
             with self.server(side) as (port, pid):
-                rate = self.load(port, "foreground", jobs)
+                rate = self.load(port, "foreground", jobs, grabs)
                 return [rate, cpu_seconds(pid) / jobs * 1e6]
 
-        self.compare(["round trips a second", "server CPU microseconds a job"], run)
+        titles = ["round trips a second", "server CPU microseconds a job"]
+        self.compare([f"{title}, {grabs} a worker at once" for title in titles], run)
+
+    def pipelined(self) -> None:
+        """Workers that grab ahead, so that TCP's cost a job does not dominate."""
+        self.foreground(grabs=16)
 
     def background(self) -> None:
         def run(side: str) -> list[float]:
@@ -156,7 +161,7 @@ class Bench:
 
 
 def main() -> None:
-    rows = ["foreground", "background", "memory", "wc"]
+    rows = ["foreground", "pipelined", "background", "memory", "wc"]
     build = Path(__file__).resolve().parent.parent / "build"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=rows, help=" ".join(rows))

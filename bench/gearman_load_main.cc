@@ -1,8 +1,9 @@
 // The load for gearman.py: 4 clients with 64 jobs of 100 bytes in flight each,
-// and for foreground jobs 4 echo workers that take one job at a time. It is one
-// thread, which leaves the server a core. It prints the seconds that it took.
+// and for foreground jobs 4 echo workers that each hold up to GRABS jobs. It is
+// one thread, which leaves the server a core. It prints the seconds that it
+// took.
 //
-//   gearman_load PORT foreground|background JOBS
+//   gearman_load PORT foreground|background JOBS GRABS
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -30,11 +31,13 @@ struct Peer {
   File socket;
   std::string input;
   std::string output;
+  uint64_t grabs = 0;  // Not yet answered.
 };
 
 class Load {
  public:
-  Load(bool background, uint64_t jobs) : background_(background), jobs_(jobs) {}
+  Load(bool background, uint64_t jobs, uint64_t grabs)
+      : background_(background), jobs_(jobs), grabs_(grabs) {}
 
   absl::Status Run(const Endpoint& server) {
     std::vector<Peer> peers(kClients + (background_ ? 0 : kWorkers));
@@ -45,7 +48,7 @@ class Load {
         for (int i = 0; i < kInFlight; ++i) Submit(peer);
       } else {
         peer.Send(Type::kCanDo, {"echo"});
-        peer.Send(Type::kGrabJobAll);
+        GrabMore(peer);
       }
       sockets.push_back({.fd = peer.socket.fd(), .events = POLLIN});
       MR_RETURN_IF_ERROR(peer.socket.Write(std::exchange(peer.output, {})));
@@ -69,6 +72,11 @@ class Load {
     unique_.replace(0, number.size(), number.data(), number.size());
     client.Send(background_ ? Type::kSubmitJobBg : Type::kSubmitJob,
                 {"echo", unique_, payload_});
+  }
+
+  void GrabMore(Peer& worker) const {
+    for (; worker.grabs < grabs_; ++worker.grabs)
+      worker.Send(Type::kGrabJobAll);
   }
 
   absl::Status Answer(Peer& peer) {
@@ -99,12 +107,13 @@ class Load {
         return packet.last == payload_;
       case Type::kJobAssignUniq:
         peer.Send(Type::kWorkComplete, {packet.args[0], packet.last});
+        --peer.grabs;
         [[fallthrough]];
       case Type::kNoop:
-        peer.Send(Type::kGrabJobAll);
+        GrabMore(peer);
         return true;
       case Type::kNoJob:
-        peer.Send(Type::kPreSleep);
+        if (--peer.grabs == 0) peer.Send(Type::kPreSleep);
         return true;
       default:
         return false;
@@ -118,6 +127,7 @@ class Load {
 
   const bool background_;
   const uint64_t jobs_;
+  const uint64_t grabs_;
   const std::string payload_ = std::string(100, 'p');
   std::string unique_ = std::string(36, 'u');
   uint64_t submitted_ = 0;
@@ -130,12 +140,15 @@ class Load {
 
 int main(int argc, char** argv) {
   using millrace::gearman::LeadingNumber;
-  if (argc != 4 || !LeadingNumber(argv[1]) || !LeadingNumber(argv[3])) {
-    fmt::print(stderr, "usage: gearman_load PORT foreground|background JOBS\n");
+  if (argc != 5 || !LeadingNumber(argv[1]) || !LeadingNumber(argv[3]) ||
+      !LeadingNumber(argv[4])) {
+    fmt::print(stderr,
+               "usage: gearman_load PORT foreground|background JOBS GRABS\n");
     return 2;
   }
   millrace::gearman::Load load(std::string_view(argv[2]) == "background",
-                               *LeadingNumber(argv[3]));
+                               *LeadingNumber(argv[3]),
+                               *LeadingNumber(argv[4]));
   const auto start = std::chrono::steady_clock::now();
   const absl::Status status =
       load.Run({"127.0.0.1", static_cast<uint16_t>(*LeadingNumber(argv[1]))});

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "engine/local_shuffle.h"
+#include "engine/map_input.h"
 #include "gearman/pair_lines.h"
 #include "gearman/protocol.h"
 #include "program/plugin.h"
@@ -62,6 +63,12 @@ PayloadRunner::PayloadRunner(std::unique_ptr<Program> program, JobSpec job,
 absl::Status PayloadRunner::RunTask(const std::function<absl::Status()>& body) {
   absl::Status status = program_->BeginTask(context_);
   if (status.ok()) status = body();
+  if (absl::IsAborted(status)) {
+    Failure failure;
+    failure.set_message(MessageOf(status));
+    BlameFault(*program_, nullptr, failure);
+    status = absl::AbortedError(failure.message());
+  }
   program_->EndTask();
   context_.counters.clear();  // The protocol has no place for them.
   return status;

@@ -77,9 +77,6 @@ absl::Status SettleIn(const ServeFlags& flags) {
 }
 
 absl::Status RunServer(ServeFlags& flags) {
-  if (flags.in_memory && !flags.state_dir.empty()) {
-    return absl::InvalidArgumentError("give --state or --in-memory, not both");
-  }
   MR_ASSIGN_OR_RETURN(
       Listeners listeners,
       Listen({flags.address, static_cast<uint16_t>(flags.port)}));
@@ -171,7 +168,13 @@ Command AddServeCommand(CommandLine& program) {
     options.Option(unneeded, "N", "Ignored",
                    [](const std::string&) { return absl::OkStatus(); });
   }
-  return {options, [flags] { return RunServer(*flags); }};
+  return {
+      options, [flags, options] {
+        if (flags->in_memory && !flags->state_dir.empty()) {
+          ExitNow(options.UsageError("give --state or --in-memory, not both"));
+        }
+        return RunServer(*flags);
+      }};
 }
 
 }  // namespace millrace::gearman
