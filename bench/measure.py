@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import select
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -53,19 +54,27 @@ def measure(command: str, folder: Path, *, watched: bool = False) -> Measurement
 
 
 def _run(argv: list[str], folder: Path, stdio: int) -> tuple[int, Measurement]:
+    if not shutil.which("time"):
+        raise BenchError("GNU time is missing: install the package time")
     peaks: dict[int, tuple[str, int]] = {}
-    start = time.perf_counter()
-    child = subprocess.Popen(argv, cwd=folder, stdin=stdio, stdout=stdio, stderr=stdio)
-    exited = os.pidfd_open(child.pid)
-    while not select.select([exited], [], [], POLL_SECONDS)[0]:
-        _sample_peaks(child.pid, peaks)
-    wall = time.perf_counter() - start
-    os.close(exited)
-    _, status, usage = os.wait4(child.pid, 0)
+    with tempfile.NamedTemporaryFile("r") as kilobytes:
+        # A direct child's peak would include this process's own, from before exec.
+        argv = ["time", "--quiet", "--format=%M", "--output", kilobytes.name, *argv]
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            argv, cwd=folder, stdin=stdio, stdout=stdio, stderr=stdio
+        )
+        exited = os.pidfd_open(child.pid)
+        while not select.select([exited], [], [], POLL_SECONDS)[0]:
+            _sample_peaks(child.pid, peaks)
+        wall = time.perf_counter() - start
+        os.close(exited)
+        _, status, usage = os.wait4(child.pid, 0)
+        peak = int(kilobytes.read()) * 1024
     child.returncode = os.waitstatus_to_exitcode(status)
     cpu = usage.ru_utime + usage.ru_stime
-    sampled = [entry for entry in peaks.values() if entry[0] != "sh"]
-    return child.returncode, Measurement(wall, cpu, usage.ru_maxrss * 1024, sampled)
+    sampled = [entry for entry in peaks.values() if entry[0] not in ("sh", "time")]
+    return child.returncode, Measurement(wall, cpu, peak, sampled)
 
 
 def _sample_peaks(pid: int, peaks: dict[int, tuple[str, int]]) -> None:
