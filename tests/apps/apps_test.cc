@@ -1,0 +1,132 @@
+// The bundled apps, through mrrun, against results worked out another way.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+#include <sstream>
+
+#include "support/process.h"
+
+namespace millrace {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class AppsTest : public testing::Test {
+ protected:
+  Finished Shell(const std::string& command) {
+    return RunShell(dir_.path(), command);
+  }
+
+  std::string Output(const std::string& arguments) {
+    const Finished job = Shell("mrrun --overwrite -j 2 -o out " + arguments);
+    EXPECT_EQ(job.status, 0) << job.err;
+    return ReadOutput(dir_.Path("out"));
+  }
+
+  std::string Error(const std::string& arguments) {
+    const Finished job = Shell("mrrun -j 2 -o failed " + arguments);
+    EXPECT_EQ(job.status, 1);
+    EXPECT_THAT(OutputFiles(dir_.Path("failed")), testing::IsEmpty());
+    return job.err;
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(AppsTest, EveryFormOfWordCountAgrees) {
+  dir_.Write("a", "naïve cat, Кот cat\r\n");
+  dir_.Write("b", "cat2naïve");
+  for (const std::string plugin :
+       {"wc", MILLRACE_BUILD_DIR "/examples/lab_wc.so",
+        MILLRACE_BUILD_DIR "/examples/own_combiner_wc.so"}) {
+    EXPECT_THAT(SortedLines(Output(plugin + " a b")),
+                ElementsAre("cat 3", "naïve 2", "Кот 1"));
+  }
+}
+
+TEST_F(AppsTest, IndexerListsEachFileOnce) {
+  dir_.Write("b", "x y x");
+  dir_.Write("a", "x");
+  EXPECT_THAT(SortedLines(Output("indexer b ./a")),
+              ElementsAre("x 2 ./a,b", "y 1 b"));
+}
+
+TEST_F(AppsTest, SumSkipsBlankLinesAndNamesABadOne) {
+  dir_.Write("good", "a b\t+2\n\n \t\na b\t-5 \n\t7\n");
+  EXPECT_THAT(SortedLines(Output("sum good")), ElementsAre("\t7", "a b\t-3"));
+  for (const char* line : {"a 1", "a\t1.5", "a\t", "a\t1\t2", "a\t--1",
+                           "a\t9223372036854775808"}) {
+    dir_.Write("bad", fmt::format("a\t1\nb\t2\n{}\nc\t3\n", line));
+    EXPECT_THAT(Error("sum bad"), HasSubstr("bad:3: ")) << line;
+  }
+}
+
+TEST_F(AppsTest, SortAndUniqKeepEveryByte) {
+  dir_.Write("in", "b\n\na \nB\nb\n\xFF\na\n");
+  EXPECT_EQ(Output("sort in"), "\nB\na\na \nb\nb\n\xFF\n");
+  EXPECT_THAT(SortedLines(Output("uniq in")),
+              ElementsAre("", "B", "a", "a ", "b", "\xFF"));
+}
+
+TEST_F(AppsTest, GrepAgreesWithGnuGrep) {
+  std::mt19937 random(1);
+  std::string text;
+  const char* parts[] = {"a", "b", "c", "é", ".", " ", "\n", "ab"};
+  while (text.size() < 20'000) text += parts[random() % std::size(parts)];
+  dir_.Write("in", text + "\n");
+  for (const char* pattern :
+       {"abc", "", "^$", "^ab.*c$", "abc?é*b", "cab{0}c", "ab+c", "bb|cc",
+        "a\\.b", "b(ab)?c", "[bc]{3}a", "zebra"}) {
+    EXPECT_EQ(
+        Output(fmt::format("--split-size 7K -D 'pattern={}' grep in", pattern)),
+        Shell(fmt::format("LC_ALL=C.UTF-8 grep -E '{}' in", pattern)).out)
+        << pattern;
+  }
+  EXPECT_THAT(Error("grep in"), HasSubstr("needs -D pattern="));
+  EXPECT_THAT(Error("-D 'pattern=(' grep in"), HasSubstr("bad pattern"));
+}
+
+TEST_F(AppsTest, JoinPairsEveryLeftWithEveryRight) {
+  dir_.Write("left", "k\t1\nk\t<2\nalone\t3\nbare\n");
+  dir_.Write("right", "k\tx\ty\nbare\tz\nother\t4\nk\n");
+  EXPECT_THAT(
+      SortedLines(Output("join left right")),
+      ElementsAre("bare\tz", "k\t1", "k\t1\tx\ty", "k\t<2", "k\t<2\tx\ty"));
+  EXPECT_EQ(SortedLines(Output("join left left")).size(), 6);
+  EXPECT_THAT(Shell("mrrun join left").err, HasSubstr("2"));
+}
+
+TEST_F(AppsTest, PageRankConvergesToThePowerMethod) {
+  const std::vector<std::pair<int, int>> edges = {{0, 1}, {0, 2}, {1, 2},
+                                                  {2, 0}, {3, 2}, {2, 4}};
+  std::string text = "# Node 4 links nowhere.\n";
+  std::vector<int> links(5);
+  for (const auto& [from, to] : edges) {
+    text += fmt::format("{} {}\n", from, to);
+    ++links[from];
+  }
+  std::vector<double> ranks(5, 1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<double> next(5, 0.15 + 0.85 * ranks[4] / 5);
+    for (const auto& [from, to] : edges) {
+      next[to] += 0.85 * ranks[from] / links[from];
+    }
+    ranks = next;
+  }
+  dir_.Write("edges", text);
+  const Finished script = Shell("TOLERANCE=1e-4 " MILLRACE_SOURCE_DIR
+                                "/scripts/pagerank.sh ranks edges");
+  ASSERT_EQ(script.status, 0) << script.err;
+  const auto lines = SortedLines(ReadOutput(dir_.Path("ranks")));
+  ASSERT_EQ(lines.size(), ranks.size());
+  for (size_t node = 0; node < ranks.size(); ++node) {
+    EXPECT_NEAR(std::stod(lines[node].substr(2)), ranks[node], 1e-3);
+  }
+}
+
+}  // namespace
+}  // namespace millrace
