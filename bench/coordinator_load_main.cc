@@ -105,7 +105,9 @@ class SimulatedWorker {
   void Report() {
     TaskReport report;
     *report.mutable_attempt() = task_.attempt();
-    report.mutable_outcome()->mutable_success();
+    Success& success = *report.mutable_outcome()->mutable_success();
+    success.mutable_stats()->set_records_in(1);
+    success.add_counters()->set_name("a counter");
     if (task_.phase() == PHASE_MAP) {
       report.set_server(server_);
     } else {

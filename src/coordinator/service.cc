@@ -82,7 +82,7 @@ struct Lease : std::enable_shared_from_this<Lease> {
   }
 
   void Pump() {
-    constexpr size_t kMapsInAPage = 2048;
+    constexpr size_t kMapsInAPage = 1024;
     if (busy) return;
     if (outbox.empty() && maps != nullptr && maps_sent < maps->size()) {
       const size_t count = std::min(kMapsInAPage, maps->size() - maps_sent);

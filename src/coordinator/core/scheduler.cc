@@ -126,8 +126,9 @@ Phase Scheduler::CurrentPhase() const {
 void Scheduler::PickBounds() {
   std::vector<SampledKey> sample;
   for (const TaskEntry& task : table_.tasks(PHASE_SAMPLE)) {
-    const auto& keys = task.result->success().sample();
-    sample.insert(sample.end(), keys.begin(), keys.end());
+    const Success success = task.result->success();
+    sample.insert(sample.end(), success.sample().begin(),
+                  success.sample().end());
   }
   bounds_.emplace();
   for (std::string& key : ChooseBounds(std::move(sample), plan_->reducers())) {
@@ -194,8 +195,9 @@ void Scheduler::CommitJob() {
     commit.outputs.push_back(task.result->attempt());
   }
   for (const TaskEntry& map : table_.tasks(PHASE_MAP)) {
-    if (map.result == nullptr) continue;
-    for (const SkippedRecord& skip : map.result->success().skipped()) {
+    if (map.skipped == 0 || !map.result) continue;
+    const Success success = map.result->success();
+    for (const SkippedRecord& skip : success.skipped()) {
       commit.skipped.push_back(skip.message());
     }
   }
@@ -268,11 +270,11 @@ void Scheduler::Succeed(uint64_t serial, Success success,
   if (id.phase != LastPhase(*plan_)) done.set_server(server);
   done.set_seconds(took.count());
   actions_.chores.emplace_back(done);
-  Accept(std::move(done));
+  Accept(done);
   entry.first_reader = timeline_.size();
 }
 
-void Scheduler::Accept(TaskDone done) {
+void Scheduler::Accept(const TaskDone& done) {
   const TaskId id = TaskOf(done);
   if (table_[id].done) Reopen(id);  // The journal does not record losses.
   if (table_.Contradicts(done)) {
@@ -282,7 +284,7 @@ void Scheduler::Accept(TaskDone done) {
       if (table_[{PHASE_REDUCE, i}].done) Reopen({PHASE_REDUCE, i});
     }
   }
-  table_.Accept(std::move(done));
+  table_.Accept(done);
 }
 
 void Scheduler::ShowWarnings(const Success& success) {

@@ -73,7 +73,7 @@ class Scheduler {
   void EndAttempt(uint64_t serial, AttemptState state);
   void CancelAttempts(TaskId id);
   void Succeed(uint64_t serial, Success success, const std::string& server);
-  void Accept(TaskDone done);
+  void Accept(const TaskDone& done);
   void ShowWarnings(const Success& success);
 
   // Setbacks, in scheduler_setbacks.cc.

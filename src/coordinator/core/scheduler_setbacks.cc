@@ -57,7 +57,7 @@ void Scheduler::On(const LeaseBroken& broken) {
 
 void Scheduler::On(const OutputLost& lost) {
   if (!table_.Has(lost.task) || !table_[lost.task].done) return;
-  const AttemptId& winner = table_[lost.task].result->attempt();
+  const AttemptId winner = table_[lost.task].result->attempt();
   if (winner.epoch() != lost.attempt.epoch() ||
       winner.serial() != lost.attempt.serial()) {
     return;
@@ -95,14 +95,15 @@ void Scheduler::HandleLostMap(uint64_t reader, const Failure& failure,
   const TaskId id = {PHASE_MAP, failure.lost_map()};
   if (!table_[id].done || reader < table_[id].first_reader)
     return;  // Old news.
-  const std::string server = table_[id].result->server();
+  const std::string server = table_[id].result->location().server;
   if (!unreachable || server.empty()) {
     Reopen(id);
     return AddFault(id, failure);
   }
   for (uint32_t i = 0; table_.Has({PHASE_MAP, i}); ++i) {
     const TaskEntry& map = table_[{PHASE_MAP, i}];
-    if (map.done && map.result->server() == server) Reopen({PHASE_MAP, i});
+    if (map.done && map.result->location().server == server)
+      Reopen({PHASE_MAP, i});
   }
   AddVanishing(id, failure.message());
 }

@@ -4,15 +4,23 @@
 #include <numeric>
 
 namespace millrace {
-namespace {
 
-uint64_t BytesDone(const TaskEntry& task) {
-  return task.result->phase() == PHASE_REDUCE
-             ? task.result->success().stats().bytes_in()
-             : task.bytes;
+TaskResult::TaskResult(const TaskDone& done)
+    : location_{done.attempt().epoch(), done.attempt().serial(), done.server()},
+      serialized_success_(done.success().SerializeAsString()) {}
+
+AttemptId TaskResult::attempt() const {
+  AttemptId attempt;
+  attempt.set_epoch(location_.epoch);
+  attempt.set_serial(location_.serial);
+  return attempt;
 }
 
-}  // namespace
+Success TaskResult::success() const {
+  Success success;
+  success.ParseFromString(serialized_success_);
+  return success;
+}
 
 const Split& SplitOf(const Plan& plan, TaskId id) {
   return plan.splits(id.phase == PHASE_SAMPLE ? plan.sampled_splits(id.index)
@@ -66,28 +74,27 @@ void TaskTable::Requeue(TaskId id) {
 
 bool TaskTable::Contradicts(const TaskDone& done) const {
   const TaskEntry& task = (*this)[TaskOf(done)];
-  return done.phase() == PHASE_MAP && task.result != nullptr &&
+  return done.phase() == PHASE_MAP && task.result &&
          task.result->success().digest() != done.success().digest();
 }
 
-void TaskTable::Accept(TaskDone done) {
+void TaskTable::Accept(const TaskDone& done) {
   const TaskId id = TaskOf(done);
   TaskEntry& task = (*this)[id];
-  if (task.result != nullptr) Count(*task.result, -1);
-  Count(done, +1);
-  task.result = std::make_unique<const TaskDone>(std::move(done));
+  if (task.result) Count(id.phase, task.result->success(), -1);
+  Count(id.phase, done.success(), +1);
+  task.result.emplace(done);
   task.done = true;
   RecountSkipped(task);
   ++phases_[id.phase].totals.done;
-  phases_[id.phase].totals.bytes_done += BytesDone(task);
+  phases_[id.phase].totals.bytes_done += BytesDone(id);
   if (id.phase == PHASE_MAP) map_outputs_ = nullptr;
 }
 
 void TaskTable::Reopen(TaskId id) {
-  TaskEntry& task = (*this)[id];
-  task.done = false;
+  (*this)[id].done = false;
   --phases_[id.phase].totals.done;
-  phases_[id.phase].totals.bytes_done -= BytesDone(task);
+  phases_[id.phase].totals.bytes_done -= BytesDone(id);
   Requeue(id);
 }
 
@@ -101,9 +108,7 @@ std::shared_ptr<const std::vector<MapLocation>> TaskTable::MapOutputs() {
     auto locations = std::make_shared<std::vector<MapLocation>>();
     locations->reserve(tasks(PHASE_MAP).size());
     for (const TaskEntry& map : tasks(PHASE_MAP)) {
-      const AttemptId& attempt = map.result->attempt();
-      locations->push_back(
-          {attempt.epoch(), attempt.serial(), map.result->server()});
+      locations->push_back(map.result->location());
     }
     map_outputs_ = std::move(locations);
   }
@@ -124,25 +129,31 @@ void TaskTable::Describe(JobSnapshot& snapshot) const {
   }
 }
 
-void TaskTable::Count(const TaskDone& result, int sign) {
-  const TaskStats& stats = result.success().stats();
-  TaskStats& sum = phases_[result.phase()].totals.stats;
+void TaskTable::Count(Phase phase, const Success& success, int sign) {
+  const TaskStats& stats = success.stats();
+  TaskStats& sum = phases_[phase].totals.stats;
   sum.set_records_in(sum.records_in() + sign * stats.records_in());
   sum.set_bytes_in(sum.bytes_in() + sign * stats.bytes_in());
   sum.set_records_out(sum.records_out() + sign * stats.records_out());
   sum.set_bytes_out(sum.bytes_out() + sign * stats.bytes_out());
   sum.set_bytes_spilled(sum.bytes_spilled() + sign * stats.bytes_spilled());
-  if (result.phase() == PHASE_SAMPLE) return;  // Maps count those records.
-  for (const Counter& counter : result.success().counters()) {
+  if (phase == PHASE_SAMPLE) return;  // Maps count those records.
+  for (const Counter& counter : success.counters()) {
     counters_[counter.name()] += sign * static_cast<uint64_t>(counter.value());
   }
+}
+
+uint64_t TaskTable::BytesDone(TaskId id) const {
+  const TaskEntry& task = (*this)[id];
+  return id.phase == PHASE_REDUCE ? task.result->success().stats().bytes_in()
+                                  : task.bytes;
 }
 
 void TaskTable::RecountSkipped(TaskEntry& task) {
   skipped_ -= task.skipped;
   task.skipped = std::max<uint64_t>(
       task.setbacks.skipped().size(),
-      task.result == nullptr ? 0 : task.result->success().skipped_size());
+      task.result ? task.result->success().skipped_size() : 0);
   skipped_ += task.skipped;
 }
 

@@ -18,11 +18,25 @@
 
 namespace millrace {
 
+// A TaskDone in a quarter of the memory, as there may be a million.
+class TaskResult {
+ public:
+  explicit TaskResult(const TaskDone& done);
+
+  const MapLocation& location() const { return location_; }
+  AttemptId attempt() const;
+  Success success() const;
+
+ private:
+  MapLocation location_;
+  std::string serialized_success_;
+};
+
 struct TaskEntry {
   uint64_t bytes = 0;  // Of input; unknown for a reduce.
   bool done = false;
   // It outlasts the loss of its output, since reduces may have read that.
-  std::unique_ptr<const TaskDone> result;
+  std::optional<TaskResult> result;
   uint64_t first_reader = 0;   // Attempts from this serial on see `result`.
   std::vector<uint64_t> live;  // Serials of running attempts.
   bool attempted = false;
@@ -51,7 +65,7 @@ class TaskTable {
   // Whether `done` is a remade map that differs from what reduces have read.
   bool Contradicts(const TaskDone& done) const;
   // Marks a task done. Its figures take the place of any earlier result's.
-  void Accept(TaskDone done);
+  void Accept(const TaskDone& done);
   // Makes a task that is done wait again.
   void Reopen(TaskId id);
   void SkipRecord(TaskId id, const Failure& failure);
@@ -71,8 +85,9 @@ class TaskTable {
   };
 
   // Adds a result to the totals, or with a `sign` of -1 takes it out.
-  void Count(const TaskDone& result, int sign);
+  void Count(Phase phase, const Success& success, int sign);
   void RecountSkipped(TaskEntry& task);
+  uint64_t BytesDone(TaskId id) const;
 
   std::array<PhaseTable, Phase_ARRAYSIZE> phases_;
   // Unsigned, so that whatever the user's code counts cannot overflow.
