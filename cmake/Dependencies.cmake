@@ -9,7 +9,9 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 foreach(module grpc++ libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
-               libzstd liblz4 liblzma sqlite3 cpp-httplib libcrypto)
+               libzstd liblz4 liblzma sqlite3 libcrypto)
   pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
 endforeach()
 find_package(BZip2 REQUIRED)
+# Static if possible, so that a job without --http does not pay to load it.
+find_library(LIBEVENT NAMES libevent.a event REQUIRED)

@@ -1,6 +1,6 @@
 millrace_library(status millrace_base millrace_proto)
 target_link_libraries(millrace_status PRIVATE nlohmann_json::nlohmann_json
-                      PkgConfig::cpp-httplib PkgConfig::libcrypto)
+                      ${LIBEVENT} PkgConfig::libcrypto)
 
 # Joins the page's three files into one string literal, status/page.inc.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS

@@ -21,11 +21,11 @@ class Display final : public JobDisplay {
 
   void Stop() override {
     progress_.reset();
-    if (server_) server_->DropSource();
+    if (server_) server_->Stop();
   }
 
   absl::Status Finish(const JobSnapshot& last) override {
-    if (server_) server_->SetLast(last);
+    if (server_) server_->Finish(last);
     if (!options_.quiet && last.state == JobSnapshot::State::kSucceeded) {
       for (const std::string& line : SummaryLines(last)) LogInfo(line);
     }

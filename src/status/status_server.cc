@@ -1,14 +1,18 @@
 #include "status/status_server.h"
 
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
 #include <fmt/core.h>
-#include <httplib.h>
+#include <netinet/in.h>
 #include <openssl/crypto.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <climits>
+#include <csignal>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -17,6 +21,7 @@
 namespace millrace {
 namespace {
 
+constexpr timeval kOneSecond = {.tv_sec = 1};
 constexpr int kLongestWaitSeconds = 60;
 
 struct Address {
@@ -49,121 +54,145 @@ std::string HostInUrl(const std::string& host) {
   return host.find(':') == std::string::npos ? host : "[" + host + "]";
 }
 
+int PortOf(evhttp_bound_socket* socket) {
+  sockaddr_in6 address = {};  // IPv4 has its port in the same place.
+  socklen_t size = sizeof address;
+  getsockname(evhttp_bound_socket_get_fd(socket),
+              reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+int SecondsToWait(const char* query) {
+  constexpr std::string_view kName = "wait=";
+  int seconds = 0;
+  const bool given = query && std::string_view(query).starts_with(kName) &&
+                     absl::SimpleAtoi(query + kName.size(), &seconds);
+  return given ? std::clamp(seconds, 0, kLongestWaitSeconds) : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<StatusServer>> StatusServer::Start(
     const std::string& address, SnapshotSource source) {
+  std::signal(SIGPIPE, SIG_IGN);  // Or closing a tab could end the job.
   std::unique_ptr<StatusServer> server(new StatusServer(std::move(source)));
   MR_RETURN_IF_ERROR(server->Listen(address));
+  server->thread_ = std::thread(event_base_dispatch, server->loop_.get());
   return server;
 }
 
 StatusServer::StatusServer(SnapshotSource source)
-    : http_(std::make_unique<httplib::Server>()), source_(std::move(source)) {
-  // The default, SO_REUSEPORT, would let two jobs share a port.
-  http_->set_socket_options([](int socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  });
-  // The job's exit waits for open connections.
-  http_->set_keep_alive_max_count(1);
-  http_->set_keep_alive_timeout(1);
-  http_->set_read_timeout(1);
-  http_->set_default_headers({{"Cache-Control", "no-store"},
-                              {"Referrer-Policy", "no-referrer"},
-                              {"X-Content-Type-Options", "nosniff"}});
-  // Answering before routing means that no request's body is ever read.
-  http_->set_pre_routing_handler([this](const auto& request, auto& response) {
-    Answer(request, response);
-    return httplib::Server::HandlerResponse::Handled;
-  });
-}
-
-StatusServer::~StatusServer() {
-  {
-    const std::lock_guard lock(mutex_);
-    source_ = nullptr;
-    ended_ = true;
-  }
-  ended_changed_.notify_all();
-  http_->stop();
-  if (thread_.joinable()) thread_.join();
+    : source_(std::move(source)),
+      stop_signal_(eventfd(0, EFD_CLOEXEC), "the status server's stop signal"),
+      loop_(event_base_new(), event_base_free),
+      http_(evhttp_new(loop_.get()), evhttp_free),
+      tick_or_stop_(nullptr, event_free) {
+  evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET);
+  evhttp_set_max_headers_size(http_.get(), 64 << 10);
+  evhttp_set_max_body_size(http_.get(), 0);
+  evhttp_set_timeout(http_.get(), 2 * kLongestWaitSeconds);
+  evhttp_set_gencb(
+      http_.get(),
+      [](evhttp_request* request, void* self) {
+        static_cast<StatusServer*>(self)->Route(request);
+      },
+      this);
+  tick_or_stop_.reset(event_new(
+      loop_.get(), stop_signal_.fd(), EV_READ | EV_PERSIST,
+      [](int, short cause, void* self) {
+        auto& server = *static_cast<StatusServer*>(self);
+        if (cause & EV_READ) {
+          event_base_loopbreak(server.loop_.get());
+        } else {
+          server.AnswerWaiting(1);
+        }
+      },
+      this));
 }
 
 absl::Status StatusServer::Listen(const std::string& address) {
-  MR_ASSIGN_OR_RETURN(Address where, ParseAddress(address));
+  MR_ASSIGN_OR_RETURN(const Address where, ParseAddress(address));
   std::string secret(16, '\0');
-  if (getentropy(secret.data(), secret.size()) != 0) {
-    return ErrnoError("draw a secret for", "--http");
+  errno = EADDRNOTAVAIL;  // Stands if the host's name does not resolve.
+  evhttp_bound_socket* const socket = evhttp_bind_socket_with_handle(
+      http_.get(), where.host.c_str(), where.port);
+  if (!socket || getentropy(secret.data(), secret.size()) != 0 ||
+      event_add(tick_or_stop_.get(), &kOneSecond) != 0) {
+    return ErrnoError("serve the status page on", address);
   }
   root_ = "/" + absl::BytesToHexString(secret) + "/";
-
-  errno = EADDRNOTAVAIL;  // Stands if the host's name does not resolve.
-  if (where.port == 0) {
-    where.port = http_->bind_to_any_port(where.host);
-  } else if (!http_->bind_to_port(where.host, where.port)) {
-    where.port = -1;
-  }
-  if (where.port < 0) return ErrnoError("serve the status page on", address);
-  url_ =
-      fmt::format("http://{}:{}{}", HostInUrl(where.host), where.port, root_);
-
-  thread_ = std::thread([this] { http_->listen_after_bind(); });
-  // Until then, stop() would do nothing.
-  while (!http_->is_running()) std::this_thread::yield();
+  url_ = fmt::format("http://{}:{}{}", HostInUrl(where.host), PortOf(socket),
+                     root_);
   return absl::OkStatus();
 }
 
-void StatusServer::DropSource() {
-  const std::lock_guard lock(mutex_);
-  source_ = nullptr;
+void StatusServer::Stop() {
+  if (!thread_.joinable()) return;
+  eventfd_write(stop_signal_.fd(), 1);
+  thread_.join();
+  tick_or_stop_.reset();
 }
 
-void StatusServer::SetLast(const JobSnapshot& last) {
-  const std::lock_guard lock(mutex_);
-  last_ = last;
-  ended_ = true;
-  ended_changed_.notify_all();
-}
-
-// httplib compresses a body of type text/* or plain application/json with
-// Brotli at its slowest level, on the job's cores. Neither answer here is one.
-void StatusServer::Answer(const httplib::Request& request,
-                          httplib::Response& response) {
-  response.status = 404;
-  if (request.method != "GET" || request.path.size() < root_.size() ||
-      CRYPTO_memcmp(request.path.data(), root_.data(), root_.size()) != 0) {
-    return;
-  }
-  const std::string name = request.path.substr(root_.size());
-  if (name.empty()) {
-    const std::string page = StatusPage("null");
-    response.status = 200;
-    response.set_content_provider(
-        page.size(), "text/html; charset=utf-8",
-        [page](size_t offset, size_t length, httplib::DataSink& sink) {
-          return offset + length <= page.size() &&
-                 sink.write(page.data() + offset, length);
-        });
-  } else if (name == "status.json") {
-    int wait = 0;
-    if (!absl::SimpleAtoi(request.get_param_value("wait"), &wait)) wait = 0;
-    const std::optional<JobSnapshot> job = AwaitSnapshot(wait);
-    response.status = job ? 200 : 503;
-    response.set_content(job ? SnapshotJson(*job) : "null",
-                         "application/json; charset=utf-8");
+void StatusServer::Finish(const JobSnapshot& last) {
+  source_ = [&last](bool) { return last; };
+  event_base_loop(loop_.get(), EVLOOP_NONBLOCK);  // Takes in late requests.
+  AnswerWaiting(kLongestWaitSeconds);
+  event_base_loopexit(loop_.get(), &kOneSecond);
+  while (unsent_replies_ > 0 && !event_base_got_exit(loop_.get())) {
+    event_base_loop(loop_.get(), EVLOOP_ONCE);
   }
 }
 
-std::optional<JobSnapshot> StatusServer::AwaitSnapshot(int wait_seconds) {
-  const std::chrono::seconds wait(
-      std::clamp(wait_seconds, 0, kLongestWaitSeconds));
-  const auto ended = [this] { return ended_; };
-  std::unique_lock lock(mutex_);
-  ended_changed_.wait_for(lock, wait, ended);
-  if (source_) return source_(/*detailed=*/true);
-  ended_changed_.wait(lock, ended);
-  return last_;
+void StatusServer::Route(evhttp_request* request) {
+  const evhttp_uri* const uri = evhttp_request_get_evhttp_uri(request);
+  const char* const path = evhttp_uri_get_path(uri);
+  const auto is =
+      [this, asked = std::string_view(path ? path : "")](const char* name) {
+        const std::string known = root_ + name;
+        return asked.size() == known.size() &&
+               CRYPTO_memcmp(asked.data(), known.data(), known.size()) == 0;
+      };
+  if (is("")) {
+    Reply(request, HTTP_OK, "text/html; charset=utf-8", StatusPage("null"));
+  } else if (is("status.json")) {
+    waiting_.push_back({request, SecondsToWait(evhttp_uri_get_query(uri))});
+    AnswerWaiting(0);
+  } else {
+    Reply(request, HTTP_NOTFOUND, "text/plain",
+          "Use the whole address that the job printed.\n");
+  }
+}
+
+void StatusServer::AnswerWaiting(int seconds) {
+  std::string json;
+  for (Waiting& waiting : waiting_) {
+    waiting.seconds -= seconds;
+    if (waiting.seconds > 0) continue;
+    if (json.empty()) json = SnapshotJson(source_(/*detailed=*/true));
+    Reply(waiting.request, HTTP_OK, "application/json", json);
+  }
+  std::erase_if(waiting_,
+                [](const Waiting& waiting) { return waiting.seconds <= 0; });
+}
+
+void StatusServer::Reply(evhttp_request* request, int code, const char* type,
+                         std::string_view body) {
+  evkeyvalq* const headers = evhttp_request_get_output_headers(request);
+  evhttp_add_header(headers, "Content-Type", type);
+  evhttp_add_header(headers, "Cache-Control", "no-store");
+  evhttp_add_header(headers, "Connection", "close");
+  evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+  evbuffer_add(evhttp_request_get_output_buffer(request), body.data(),
+               body.size());
+  // The connection closes when the reply is out, or when the reader has gone.
+  if (evhttp_connection* connection = evhttp_request_get_connection(request)) {
+    ++unsent_replies_;
+    evhttp_connection_set_closecb(
+        connection,
+        [](evhttp_connection*, void* count) { --*static_cast<int*>(count); },
+        &unsent_replies_);
+  }
+  evhttp_send_reply(request, code, nullptr, nullptr);
 }
 
 }  // namespace millrace

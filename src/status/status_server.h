@@ -3,60 +3,69 @@
 #ifndef MILLRACE_STATUS_STATUS_SERVER_H_
 #define MILLRACE_STATUS_STATUS_SERVER_H_
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <vector>
 
+#include "base/file.h"
 #include "base/status.h"
 #include "status/snapshot.h"
 
-namespace httplib {
-class Server;
-struct Request;
-struct Response;
-}  // namespace httplib
+struct event;
+struct event_base;
+struct evhttp;
+struct evhttp_request;
 
 namespace millrace {
 
 // The page always has a request for status.json?wait=SECONDS open, which is
-// answered early when the job ends. So it sees the end, and nobody waits for
-// it.
+// answered early when the job ends. So it sees the end without holding it up.
 class StatusServer {
  public:
   // `address` is [HOST:]PORT. The host defaults to loopback; port 0 picks one.
   static absl::StatusOr<std::unique_ptr<StatusServer>> Start(
       const std::string& address, SnapshotSource source);
 
-  ~StatusServer();
+  ~StatusServer() { Stop(); }
 
   const std::string& url() const { return url_; }
 
-  // The source is not called after this; requests wait for SetLast.
-  void DropSource();
-  void SetLast(const JobSnapshot& last);
+  // Ends the server's thread. Requests stay open for Finish.
+  void Stop();
+  // After Stop: answers them, which a slow reader may draw out to a second.
+  void Finish(const JobSnapshot& last);
 
  private:
+  template <typename T>
+  using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+  struct Waiting {
+    evhttp_request* request;
+    int seconds;
+  };
+
   explicit StatusServer(SnapshotSource source);
 
   absl::Status Listen(const std::string& address);
-  void Answer(const httplib::Request& request, httplib::Response& response);
-  // None if the server closes without a last snapshot.
-  std::optional<JobSnapshot> AwaitSnapshot(int wait_seconds);
+  void Route(evhttp_request* request);
+  // Takes `seconds` off every wait, and answers those that are over.
+  void AnswerWaiting(int seconds);
+  void Reply(evhttp_request* request, int code, const char* type,
+             std::string_view body);
 
-  std::unique_ptr<httplib::Server> http_;
+  SnapshotSource source_;
   std::string root_;  // "/SECRET/"
   std::string url_;
+  std::vector<Waiting> waiting_;
+  int unsent_replies_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable ended_changed_;
-  SnapshotSource source_;
-  std::optional<JobSnapshot> last_;
-  bool ended_ = false;
-
-  std::thread thread_;
+  File stop_signal_;
+  Owned<event_base> loop_;
+  Owned<evhttp> http_;
+  Owned<event> tick_or_stop_;
+  std::thread thread_;  // While it runs, only it touches the above.
 };
 
 }  // namespace millrace

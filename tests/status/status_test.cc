@@ -21,7 +21,6 @@ using nlohmann::json;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::MatchesRegex;
-using testing::Not;
 using AttemptState = JobSnapshot::Attempt::State;
 
 JobSnapshot Mapping(double elapsed, uint64_t bytes_done) {
@@ -199,23 +198,23 @@ TEST_F(StatusServerTest, AnswersOnlyUnderItsSecret) {
        {bare, bare + "status.json", near_miss + "status.json", url_ + "x"}) {
     const Finished reply = Get(url);
     EXPECT_THAT(reply.err, HasSubstr("HTTP/1.1 404")) << url;
-    EXPECT_EQ(reply.out, "");
+    EXPECT_EQ(reply.out, "Use the whole address that the job printed.\n");
   }
 }
 
-TEST_F(StatusServerTest, SpendsNoTimeOnCompression) {
-  for (const std::string& url : {url_, url_ + "status.json"}) {
-    EXPECT_THAT(RunShell("/", Curl(url) + " -H 'Accept-Encoding: br'").err,
-                Not(HasSubstr("Content-Encoding")));
-  }
+TEST_F(StatusServerTest, OutlivesAReaderWhoLeaves) {
+  constexpr int kCurlTimedOut = 28;
+  EXPECT_EQ(RunShell("/", Curl(url_ + "status.json?wait=2") + " -m 0.1").status,
+            kCurlTimedOut);
+  EXPECT_THAT(Get(url_ + "status.json?wait=3").out, HasSubstr("running"));
 }
 
 TEST_F(StatusServerTest, AWaitingRequestSeesTheEnd) {
   Process page("/", Curl(url_ + "status.json?wait=60"));
   ASSERT_TRUE(
       WaitUntil([&] { return page.err().find("> GET") != std::string::npos; }));
-  server_->DropSource();
-  server_->SetLast(Reduced({1}));
+  server_->Stop();
+  server_->Finish(Reduced({1}));
   ASSERT_EQ(page.Wait(), 0);
   EXPECT_EQ(json::parse(page.out())["state"], "succeeded");
 }
