@@ -43,8 +43,9 @@ auto Advance(Stream& stream, std::string_view& in, std::span<char>& out,
   stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
   stream.avail_out = out_size;
   const auto result = call(&stream);
-  in.remove_prefix(in_size - stream.avail_in);
-  out = out.subspan(out_size - stream.avail_out);
+  // After an error, ISA-L may leave nonsense in the counts.
+  in.remove_prefix(in_size - std::min<size_t>(stream.avail_in, in_size));
+  out = out.subspan(out_size - std::min<size_t>(stream.avail_out, out_size));
   return result;
 }
 

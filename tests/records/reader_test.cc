@@ -227,7 +227,7 @@ TEST_F(ReaderTest, ASampleIsSpreadOverTheSplit) {
     EXPECT_LT(lines.size(), 20'000);
     for (const int tenth : {1, 5, 9}) {
       EXPECT_NEAR(std::stoi(lines[lines.size() * tenth / 10]),
-                  kLines / 10 * tenth, kLines / 30);
+                  kLines * 0.1 * tenth, kLines / 30.0);
     }
   }
 }
@@ -303,6 +303,18 @@ INSTANTIATE_TEST_SUITE_P(All, CodecTest,
 
 void PrintTo(const Compressor& compressor, std::ostream* out) {
   *out << compressor.program;
+}
+
+TEST_F(ReaderTest, CorruptGzipLeavesTheInputWithinItsBounds) {
+  const std::string bytes =
+      "\x1f\x8b\x08\xe0q\ti\xb2\xb2\xb2\xb2\xb2/\x06\xff\xff\xff\xff\xffi\0\xff\xffxi\0\n$\xb2"s;
+  std::string buffer(44, '\0');
+  std::string_view in = bytes;
+  std::span<char> out = buffer;
+  const auto decompressor = MakeDecompressor(CODEC_GZIP);
+  ASSERT_OK(decompressor->Step(in, out, false).status());  // The header.
+  EXPECT_THAT(decompressor->Step(in, out, false), IsBadInput("corrupt"));
+  EXPECT_LE(in.size(), bytes.size());
 }
 
 TEST_F(ReaderTest, AnArchiveIsNotMistakenForText) {

@@ -4,5 +4,5 @@
 # shellcheck disable=SC2016  # The commands' own shell expands $here.
 here=$(dirname "$0")
 export here
-exec mrrun --mapper 'python3 "$here/map.py"' --reducer 'python3 "$here/reduce.py"' \
+exec mrrun --mapper 'python3 "$here/tag_rows.py"' --reducer 'python3 "$here/match_rows.py"' \
   --key-fields 2 --partition-fields 1 "$@"

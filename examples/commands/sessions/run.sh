@@ -4,5 +4,5 @@
 # shellcheck disable=SC2016  # The commands' own shell expands $here.
 here=$(dirname "$0")
 export here
-exec mrrun --mapper cat --reducer 'python3 "$here/reduce.py"' \
+exec mrrun --mapper cat --reducer 'python3 "$here/cut_sessions.py"' \
   --key-fields 2 --partition-fields 1 --sort '-k1,1 -k2,2n' "$@"

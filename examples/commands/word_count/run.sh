@@ -4,5 +4,5 @@
 # shellcheck disable=SC2016  # The commands' own shell expands $here.
 here=$(dirname "$0")
 export here
-exec mrrun --mapper 'python3 "$here/map.py"' --combiner 'python3 "$here/reduce.py"' \
-  --reducer 'python3 "$here/reduce.py"' "$@"
+exec mrrun --mapper 'python3 "$here/split_words.py"' --combiner 'python3 "$here/add_counts.py"' \
+  --reducer 'python3 "$here/add_counts.py"' "$@"

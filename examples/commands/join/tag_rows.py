@@ -3,7 +3,7 @@
 import os
 import sys
 
-name = os.path.basename(os.environ["mapreduce_map_input_file"])
+name = os.path.basename(os.environ["mapreduce_map_input_file"])  # noqa: SIM112
 tag = "customer" if name.startswith("customers") else "order"
 for line in sys.stdin:
     customer, rest = line.rstrip("\n").split("\t", 1)
