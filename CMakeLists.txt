@@ -3,6 +3,7 @@ project(Millrace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Fast, simple and safe MapReduce for one to twenty machines")
 
 option(MILLRACE_TESTS "Build the tests and benchmark programs" ON)
+option(MILLRACE_STATIC_GRPC "Link gRPC statically, for a faster start" ON)
 option(MILLRACE_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/BuildTypes.cmake)
@@ -17,6 +18,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
+if(MILLRACE_STATIC_GRPC)
+  include(cmake/StaticGrpc.cmake)
+endif()
 include(cmake/MillracePlugin.cmake)
 include(cmake/Targets.cmake)
 

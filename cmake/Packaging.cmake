@@ -25,6 +25,12 @@ install(DIRECTORY docs examples DESTINATION share/doc/millrace
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE
         PATTERN CMakeLists.txt EXCLUDE)
 
+# The notices of the libraries that are compiled into the programs.
+foreach(library grpc++ protobuf absl event cli11 concurrentqueue asio hwy)
+  install(FILES /usr/share/doc/lib${library}-dev/copyright OPTIONAL
+          DESTINATION share/doc/millrace/third-party RENAME ${library})
+endforeach()
+
 write_basic_package_version_file(MillraceConfigVersion.cmake
                                  COMPATIBILITY SameMinorVersion)
 install(FILES cmake/MillraceConfig.cmake cmake/MillracePlugin.cmake

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Runs the tests of the folders that know no gRPC under ASan and UBSan, in
-# build-sanitize/.
+# build-sanitize/. Those of the apps and of commands run whole jobs, and so cover
+# src/base and src/program.
 #
 #   scripts/test-sanitized.sh [FOLDER]...
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 
-(($#)) || set -- base text records program status cli engine apps gearman
+(($#)) || set -- text records status cli engine coordinator_core gearman apps commands
 
 install_list test
 install_list sanitize

@@ -1,0 +1,15 @@
+# Links gRPC, Protocol Buffers and Abseil statically. As shared libraries they
+# are some fifty files, and loading them takes a quarter of a small job's time.
+get_directory_property(imported IMPORTED_TARGETS)
+list(FILTER imported INCLUDE REGEX "^(absl|protobuf|PkgConfig)::")
+set(names "absl_[a-z0-9_]+|grpc[+]*|gpr|upb|address_sorting|protobuf")
+foreach(target ${imported})
+  foreach(property IMPORTED_LOCATION IMPORTED_LOCATION_NONE
+                   IMPORTED_LOCATION_RELEASE INTERFACE_LINK_LIBRARIES)
+    get_target_property(files ${target} ${property})
+    if(files)
+      string(REGEX REPLACE "(/lib(${names}))\\.so[.0-9]*" "\\1.a" files "${files}")
+      set_target_properties(${target} PROPERTIES ${property} "${files}")
+    endif()
+  endforeach()
+endforeach()
