@@ -2,6 +2,7 @@
 
 import random
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,13 +11,14 @@ from pyspark import SparkConf, SparkContext
 
 
 def run_on_spark(spark, plugin, path):
+    mrpipe = shutil.which("mrpipe")  # PySpark gives a filter no PATH.
     return (
         spark.textFile(path, 4)
-        .pipe(f"mrpipe map {shlex.quote(plugin)}", checkCode=True)
+        .pipe(shlex.join([mrpipe, "map", plugin]), checkCode=True)
         .keyBy(lambda line: line.split("\t", 1)[0])
         .partitionBy(3)
         .values()
-        .pipe(f"mrpipe reduce {shlex.quote(plugin)}", checkCode=True)
+        .pipe(shlex.join([mrpipe, "reduce", plugin]), checkCode=True)
         .collect()
     )
 
