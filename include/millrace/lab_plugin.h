@@ -7,6 +7,7 @@
 #ifndef MILLRACE_LAB_PLUGIN_H_
 #define MILLRACE_LAB_PLUGIN_H_
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -43,10 +44,15 @@ class LabJob {
   }
 
   void Map(const Chunk& chunk, Emitter& out) {
-    for (const auto& [key, value] :
-         kMap(AnyString{chunk.file()}, AnyString{chunk.text()})) {
-      out.Emit(key, value);
-    }
+    const auto pairs = kMap(AnyString{chunk.file()}, AnyString{chunk.text()});
+    // Short strings lie inside the vector, and all but its last are padded.
+    std::string_view inside(reinterpret_cast<const char*>(pairs.data()),
+                            pairs.size() * sizeof(pairs[0]));
+    inside.remove_suffix(
+        std::min(inside.size(), sizeof(pairs[0]) + MR_PADDING));
+    out.Run(inside, [&] {
+      for (const auto& [key, value] : pairs) out.Emit(key, value);
+    });
   }
 
   void Reduce(std::string_view key, Values& values, Output& out) {

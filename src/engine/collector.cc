@@ -128,6 +128,17 @@ class NumberCollector final : public TableCollector {
   }
 };
 
+// Writes nothing past the copy. `size` is at least 1, and mostly tiny.
+void CopyExactly(char* to, const char* from, size_t size) {
+  if (size > 3) {
+    std::memcpy(to, from, size);
+    return;
+  }
+  to[0] = from[0];
+  to[size / 2] = from[size / 2];
+  to[size - 1] = from[size - 1];
+}
+
 // Logs each value with its key's number as it comes. Draining sorts the log
 // into one list per key, by counting.
 class ListCollector final : public TableCollector {
@@ -191,7 +202,7 @@ class ListCollector final : public TableCollector {
       uint32_t& list_end = list_ends[Load<uint32_t>(entry)];
       const char* const value = entry + sizeof(uint32_t);
       entry = DecodeValue(value, unused);
-      std::memcpy(lists + list_end, value, entry - value);
+      CopyExactly(lists + list_end, value, entry - value);
       list_end += entry - value;
     }
     const char* list = lists;

@@ -172,7 +172,8 @@ size_t KeyTable::Upsert(std::span<const Pair> pairs, Visit visit) {
     }
     guesses[i] = &EntryAt(entries, slots[at]);
     __builtin_prefetch(guesses[i]);
-    __builtin_prefetch(guesses[i]->key() + kShortKey - 1);
+    __builtin_prefetch(guesses[i]->key() +
+                       std::max<size_t>(pairs[i].key_size, kShortKey) - 1);
   }
 
   for (size_t i = 0; i < pairs.size(); ++i) {

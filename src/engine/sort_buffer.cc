@@ -44,10 +44,19 @@ bool AreTied(const hwy::uint128_t& a, const hwy::uint128_t& b) {
           (static_cast<uint8_t>(a.lo >> 32) ^ kGoesOn)) == 0;
 }
 
+constexpr auto kPrecedes = [](const hwy::uint128_t& a,
+                              const hwy::uint128_t& b) {
+  using Wide = unsigned __int128;
+  return std::bit_cast<Wide>(a) < std::bit_cast<Wide>(b);
+};
+
 void SortEntries(std::span<hwy::uint128_t> entries) {
-  if (entries.size() == 2) {
-    if (entries[1] < entries[0]) std::swap(entries[0], entries[1]);
-    return;
+  // Equal keys are in order already.
+  if (std::is_sorted(entries.begin(), entries.end(), kPrecedes)) return;
+  // Each call of the vector sort asks the kernel for a seed.
+  constexpr size_t kFewEntries = 96;
+  if (entries.size() <= kFewEntries) {
+    return std::sort(entries.begin(), entries.end(), kPrecedes);
   }
   static thread_local const hwy::Sorter kSorter;
   kSorter(entries.data(), entries.size(), hwy::SortAscending());
@@ -131,6 +140,7 @@ void SortBuffer::Sort() {
     std::span<Entry> entries;
     size_t depth;
   };
+  std::ranges::reverse(entries_);  // Into input order, which may be sorted.
   const bool all_tied = std::ranges::all_of(entries_, [&](const Entry& entry) {
     return AreTied(entries_[0], entry);
   });

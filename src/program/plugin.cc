@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <link.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cstring>
@@ -50,6 +51,13 @@ bool IsWholeElf(std::string_view contents) {
   std::memcpy(&header, contents.data(), sizeof(header));
   return header.e_shoff + size_t{header.e_shnum} * header.e_shentsize <=
          contents.size();
+}
+
+// The lab form builds and frees a large vector for each file. By default the
+// allocator would give those pages back to the kernel every time.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 absl::StatusOr<Traits> TraitsOf(const MrPlugin& plugin) {
@@ -119,6 +127,7 @@ absl::StatusOr<std::unique_ptr<Program>> Load(const fs::path& path,
   }
   ProgramIdentity identity;
   MR_ASSIGN_OR_RETURN(*identity.mutable_traits(), TraitsOf(*plugin));
+  if (plugin->whole_file != 0) KeepFreedMemory();
   identity.set_name(path.stem());
   const XXH128_hash_t hash = XXH3_128bits(contents.data(), contents.size());
   identity.set_content_hash(

@@ -48,7 +48,7 @@ class PluginProgram;
 // The ABI's functions take no context, since a process runs one task at a time.
 PluginProgram* running = nullptr;
 MrBytes current_key = {};
-std::atomic<bool> saw_foreign_text = false;
+std::atomic<uint32_t> word_oddities = 0;
 
 class PluginProgram : public Program {
  public:
@@ -184,8 +184,14 @@ class PluginProgram : public Program {
   absl::Status MapChunk(const Chunk& chunk) {
     in_map_ = true;
     const absl::Status status = Check(plugin_.map(state_, &chunk), "Map");
-    if (saw_foreign_text) {
-      saw_foreign_text = false;
+    const uint32_t oddities = word_oddities.exchange(0);
+    if ((oddities & kSeparateAccent) != 0) {
+      context_->warnings.insert(
+          fmt::format("{} has accents that are separate from their letters, "
+                      "and words end at them; `uconv -x nfc` joins them",
+                      View(chunk.file)));
+    }
+    if ((oddities & kNotUtf8) != 0) {
       context_->warnings.insert(fmt::format(
           "{} has bytes that are not UTF-8 text, and words end at them; if it "
           "is in another encoding, name that with --encoding",
@@ -273,7 +279,7 @@ class PluginProgram : public Program {
 
 size_t HostScanWords(MrBytes text, uint32_t* offsets, size_t* used) {
   const WordScan scan = ScanWords(View(text), offsets);
-  if (scan.not_utf8) saw_foreign_text = true;
+  if (scan.oddities != 0) word_oddities |= scan.oddities;
   *used = scan.used;
   return scan.edges;
 }

@@ -73,7 +73,8 @@ class WideLetters {
       UChar32 c = 0;
       U8_NEXT(reinterpret_cast<const uint8_t*>(text_.data()), end, text_.size(),
               c);
-      not_utf8_ |= c <= 0;
+      if (c <= 0) oddities_ |= kNotUtf8;
+      if (c >= 0x300 && c <= 0x36F) oddities_ |= kSeparateAccent;
       const uint64_t span = (uint64_t{1} << (end - at - bit)) - 1;
       const uint64_t carried = span >> 1 >> (63 - bit);
       unusual &= ~(span << bit);
@@ -86,14 +87,14 @@ class WideLetters {
     return letters;
   }
 
-  bool not_utf8() const { return not_utf8_; }
+  uint32_t oddities() const { return oddities_; }
 
  private:
   std::string_view text_;
   // The bytes of the next block that end a character begun in this one.
   uint64_t decoded_carried_ = 0;
   uint64_t letters_carried_ = 0;
-  bool not_utf8_ = false;
+  uint32_t oddities_ = 0;
 };
 
 WordScan ScanWords(std::string_view text, uint32_t* edges) {
@@ -105,7 +106,7 @@ WordScan ScanWords(std::string_view text, uint32_t* edges) {
   for (size_t at = 0; at <= text.size(); at += kBlock) {
     if (out >= edges + kEnoughOffsets) {
       out -= in_word;
-      return {static_cast<size_t>(out - edges), out[-1], wide.not_utf8()};
+      return {static_cast<size_t>(out - edges), out[-1], wide.oddities()};
     }
     const uint8_t* block = blocks.At(at);
     uint64_t letters = BitsWhere(block, [](const uint8_t* p) HWY_ATTR {
@@ -119,7 +120,7 @@ WordScan ScanWords(std::string_view text, uint32_t* edges) {
     out = StoreDenseBits(letters ^ (letters << 1 | in_word), at, out);
     in_word = letters >> 63;
   }
-  return {static_cast<size_t>(out - edges), text.size(), wide.not_utf8()};
+  return {static_cast<size_t>(out - edges), text.size(), wide.oddities()};
 }
 
 }  // namespace millrace::HWY_NAMESPACE

@@ -11,11 +11,14 @@
 
 namespace millrace {
 
+// What ends a word, though whoever wrote the text may not have meant it to.
+inline constexpr uint32_t kNotUtf8 = 1;  // Or a NUL, as in UTF-16.
+inline constexpr uint32_t kSeparateAccent = 2;
+
 struct WordScan {
   size_t edges = 0;  // Twice the number of words.
   size_t used = 0;   // The next scan starts here.
-  // It met a NUL or bytes that are not UTF-8. Both end a word.
-  bool not_utf8 = false;
+  uint32_t oddities = 0;
 };
 
 // Scans the start of `text`, and stores where each word starts and ends in

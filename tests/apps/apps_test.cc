@@ -48,6 +48,16 @@ TEST_F(AppsTest, EveryFormOfWordCountAgrees) {
   }
 }
 
+TEST_F(AppsTest, WordCountSaysWhereWordsMayBeCutByMistake) {
+  dir_.Write("clean", "\u00FCber");
+  dir_.Write("decomposed", "u\u0308ber");
+  dir_.Write("latin1", "na\xEFve");
+  const std::string said = Shell("mrrun wc clean decomposed latin1").err;
+  EXPECT_THAT(said, HasSubstr("decomposed has accents"));
+  EXPECT_THAT(said, testing::ContainsRegex("latin1 has bytes.*--encoding"));
+  EXPECT_THAT(said, testing::Not(HasSubstr("clean")));
+}
+
 TEST_F(AppsTest, IndexerListsEachFileOnce) {
   dir_.Write("b", "x y x");
   dir_.Write("a", "x");

@@ -48,7 +48,7 @@ FoundWords WordsByScan(const std::string& whole) {
     for (size_t i = 0; i < scan.edges; i += 2) {
       found.words.emplace_back(text.substr(edges[i], edges[i + 1] - edges[i]));
     }
-    found.not_utf8 |= scan.not_utf8;
+    found.not_utf8 |= (scan.oddities & kNotUtf8) != 0;
     text.remove_prefix(scan.used);
   }
   return found;
