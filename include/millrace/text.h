@@ -30,7 +30,8 @@ class Words {
       return {base_ + edge_[0], edge_[1] - edge_[0]};
     }
     void operator++() {
-      if ((edge_ += 2) == end_) Scan();
+      edge_ += 2;
+      if (edge_ == end_) Scan();
     }
     bool operator!=(detail::End) const { return edge_ != end_; }
 

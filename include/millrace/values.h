@@ -110,8 +110,8 @@ class Values {
     index_ = 0;
     in_group_ = false;
     detail::Check(detail::host->next_groups(&batch_));
-    last_start_ = batch_.count;
-    while (last_start_ > 0 && batch_.starts[--last_start_] == 0) continue;
+    last_start_ = batch_.count > 0 ? batch_.count - 1 : 0;
+    while (last_start_ > 0 && batch_.starts[last_start_] == 0) --last_start_;
   }
 
   MrGroups batch_ = {};
