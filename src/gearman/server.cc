@@ -17,6 +17,7 @@
 
 #include "base/log.h"
 #include "gearman/admin.h"
+#include "gearman/connection.h"
 #include "gearman/job_table.h"
 #include "gearman/queue_writer.h"
 
@@ -25,8 +26,6 @@ namespace {
 
 using std::chrono::system_clock;
 
-// A connection with this much unsent is not read from until it catches up.
-constexpr size_t kBacklog = 16 << 20;
 constexpr size_t kBytesPerRead = 256 << 10;
 constexpr std::chrono::milliseconds kTick(100);
 // Replies that are not urgent wait this long, or for this many bytes, to share
@@ -56,28 +55,6 @@ TableOptions TableOptionsFor(const ServerOptions& options) {
           .most_unsent = 2 * BufferBudget(options)};
 }
 
-struct Connection : Session {
-  enum State {
-    kOpen,
-    kRefused,  // What it sends is dropped, so that it gets to read our error.
-    kEnded,    // It sends no more, but may still read its replies.
-  };
-
-  size_t buffered() const { return input.size() + outbox.size(); }
-  bool backlogged() const { return outbox.size() > kBacklog; }
-  // How long it has kept the server waiting, if it has anything buffered.
-  Clock::duration StillFor(Clock::time_point now) const {
-    const bool our_move = !(events & EPOLLOUT) && outbox.size() > 0;
-    return our_move ? Clock::duration() : now - last_moved;
-  }
-
-  File socket;
-  State state = kOpen;
-  std::string input;  // Read, but not yet handled.
-  uint32_t events = EPOLLIN;
-  Clock::time_point last_moved;
-};
-
 // It uses epoll itself, to spend at most one read and one write on a connection
 // in a turn, however many packets those carry.
 class Server {
@@ -98,12 +75,15 @@ class Server {
   absl::Status Stop();
 
   void AcceptFrom(const File& listener);
+  bool ParkIfCrowded(Connection& connection);
+  void UnparkAll();
   void Read(Connection& connection);
   void Consume(Connection& connection, std::string_view fresh);
   void Handle(Connection& connection, const Message& message);
   void Refuse(Connection& connection, std::string_view reason);
   void Linger(Connection& connection);
   void Write(Connection& connection);
+  void WatchAsNeeded(Connection& connection);
   void Close(Connection& connection, std::string_view complaint = "");
 
   void StartWrite();
@@ -124,7 +104,8 @@ class Server {
 
   std::vector<std::unique_ptr<Connection>> connections_;  // By descriptor.
   std::vector<char> read_buffer_ = std::vector<char>(kBytesPerRead);
-  size_t input_bytes_ = 0;  // In all the connections.
+  size_t input_bytes_ = 0;                     // In all the connections.
+  const Connection* has_the_floor_ = nullptr;  // The one that is not parked.
   File linger_timer_;
   absl::flat_hash_set<Connection*> lingering_;
 
@@ -183,6 +164,7 @@ void Server::WatchListeners(bool accepting) {
 void Server::Dispatch(const epoll_event& event) {
   const int fd = event.data.fd;
   if (std::cmp_less(fd, connections_.size()) && connections_[fd]) {
+    if (event.events == EPOLLIN && ParkIfCrowded(*connections_[fd])) return;
     if (event.events & EPOLLOUT) Write(*connections_[fd]);
     if (event.events != EPOLLOUT && connections_[fd]) Read(*connections_[fd]);
     KeepToBudget();
@@ -200,6 +182,10 @@ void Server::Dispatch(const epoll_event& event) {
 
 void Server::EndTurn() {
   if (now_ >= next_sweep_) Sweep();
+  if (has_the_floor_ && (has_the_floor_->input.size() < kBytesPerRead ||
+                         now_ - has_the_floor_->last_moved > kTick)) {
+    UnparkAll();
+  }
   while (Session* session = table_.TakeNews()) {
     auto& connection = static_cast<Connection&>(*session);
     const bool urgent = std::exchange(connection.urgent, false) ||
@@ -240,6 +226,28 @@ void Server::AcceptFrom(const File& listener) {
   if (errno == EMFILE || errno == ENFILE) {
     LogWarning(MessageOf(ErrnoError("accept on", listener.name())));
     WatchListeners(false);  // Until the next sweep.
+  }
+}
+
+// When half-read packets crowd the buffers, large ones are read one at a time,
+// so that each can finish.
+bool Server::ParkIfCrowded(Connection& connection) {
+  if (connection.input.size() < kBytesPerRead ||
+      input_bytes_ < BufferBudget(options_) / 4)
+    return false;
+  if (has_the_floor_ == nullptr) has_the_floor_ = &connection;
+  if (has_the_floor_ == &connection) return false;
+  connection.parked = true;
+  WatchAsNeeded(connection);
+  return true;
+}
+
+void Server::UnparkAll() {
+  if (std::exchange(has_the_floor_, nullptr) == nullptr) return;
+  for (const auto& connection : connections_) {
+    if (!connection || !std::exchange(connection->parked, false)) continue;
+    connection->last_moved = now_;
+    WatchAsNeeded(*connection);
   }
 }
 
@@ -337,13 +345,18 @@ void Server::Write(Connection& connection) {
     if (connection.state == Connection::kRefused) shutdown(fd, SHUT_WR);
   }
 
+  WatchAsNeeded(connection);
+}
+
+void Server::WatchAsNeeded(Connection& connection) {
   uint32_t events = 0;
-  if (!connection.backlogged() && connection.state != Connection::kEnded) {
+  if (!connection.backlogged() && !connection.parked &&
+      connection.state != Connection::kEnded) {
     events |= EPOLLIN;
   }
-  if (!outbox.Sendable().empty()) events |= EPOLLOUT;
+  if (!connection.outbox.Sendable().empty()) events |= EPOLLOUT;
   if (std::exchange(connection.events, events) != events) {
-    Watch(EPOLL_CTL_MOD, fd, events);
+    Watch(EPOLL_CTL_MOD, connection.socket.fd(), events);
   }
 }
 
@@ -352,6 +365,7 @@ void Server::Close(Connection& connection, std::string_view complaint) {
     LogWarning(fmt::format("dropping {}: {}", connection.address, complaint));
   }
   table_.Disconnect(connection);
+  if (has_the_floor_ == &connection) UnparkAll();
   held_.erase(&connection);
   lingering_.erase(&connection);
   input_bytes_ -= connection.input.size();

@@ -40,7 +40,8 @@ class Gearman : public testing::Test {
   void Serve(const std::string& flags = "", const std::string& before = "") {
     server_.reset();
     server_.emplace(dir_.path(),
-                    fmt::format("{}\nXDG_STATE_HOME=$PWD exec mrgearman serve "
+                    fmt::format("{}\nASAN_OPTIONS=quarantine_size_mb=1 "
+                                "XDG_STATE_HOME=$PWD exec mrgearman serve "
                                 "-L 127.0.0.1 -p {} {}",
                                 before, address_.port, flags));
     ASSERT_TRUE(Logs(*server_, "background jobs in")) << server_->err();
@@ -334,14 +335,35 @@ TEST_F(Gearman, AClientThatNeverReadsIsDropped) {
 TEST_F(Gearman, ManyHalfSentPacketsShareOneBudget) {
   Serve("--max-packet 8M");
   const std::string half =
-      "\0REQ\0\0\0\20\0\x80\0\0"s + std::string(4 << 20, 0);
+      "\0REQ\0\0\0\20\0\x80\0\0"s + std::string(7 << 20, 0);
   std::vector<File> sockets;
-  while (sockets.size() < 200) sockets.push_back(SendRaw(half));
+  while (sockets.size() < 48) sockets.push_back(SendRaw(half));
   ExpectServed();
   EXPECT_TRUE(Logs(*server_, "the server's buffers are full"));
-#ifndef __SANITIZE_ADDRESS__  // That keeps freed memory from being reused.
-  EXPECT_LT(PeakMegabytes(), 600);
-#endif
+  EXPECT_LT(PeakMegabytes(), 280);
+}
+
+TEST_F(Gearman, LargePacketsSentAtOnceAllArrive) {
+  Serve("--max-packet 8M");
+  std::string packet;
+  Encode(Magic::kRequest, kSubmitJob, {"f", "u", std::string(8'000'000, 'x')},
+         packet);
+  std::vector<std::pair<File, std::string_view>> uploads;
+  while (uploads.size() < 32)
+    uploads.emplace_back(Connect(address_).value(), packet);
+  ASSERT_TRUE(WaitUntil([&] {
+    std::erase_if(uploads, [](auto& upload) {
+      auto& [socket, rest] = upload;
+      const ssize_t sent =
+          send(socket.fd(), rest.data(), std::min<size_t>(rest.size(), 1 << 20),
+               MSG_NOSIGNAL);
+      rest.remove_prefix(std::max<ssize_t>(sent, 0));
+      char reply = 0;
+      return recv(socket.fd(), &reply, 1, 0) >= 0 || errno != EAGAIN;
+    });
+    return uploads.empty();
+  }));
+  EXPECT_THAT(server_->err(), testing::Not(HasSubstr("dropping")));
 }
 
 TEST_F(Gearman, ALateReaderGetsEveryReply) {
