@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <iomanip>
 #include <optional>
 #include <sstream>
@@ -217,11 +218,13 @@ void JobRunner::Abort(absl::Status error) const {
   shared_->inbox.Send(Fail{std::move(error)});
 }
 
-int JobRunner::Run(const JobOptions& options, const OwnWorkers* workers) const {
-  const absl::Status status = Job(options, workers, shared_).Run();
-  if (status.ok()) return 0;
-  LogError(MessageOf(status));
-  return kExitFailure;
+void JobRunner::RunAndExit(const JobOptions& options,
+                           const OwnWorkers* workers) const {
+  Job job(options, workers, shared_);
+  const absl::Status status = job.Run();
+  if (!status.ok()) LogError(MessageOf(status));
+  // To free the plan of a job with many files would only keep the user waiting.
+  std::_Exit(status.ok() ? 0 : kExitFailure);
 }
 
 }  // namespace millrace

@@ -27,10 +27,11 @@ class JobRunner {
   // Makes the job fail, unless it has ended. Thread-safe, also before Run.
   void Abort(absl::Status error) const;
 
-  // Tells the user how the job went, and returns the exit status. After SIGINT,
+  // Tells the user how the job went, and exits with its status. After SIGINT,
   // SIGTERM or SIGHUP it leaves the job fit to resume, and dies of that signal.
-  // Call it once in a process, after InitRpc.
-  int Run(const JobOptions& options, const OwnWorkers* workers = nullptr) const;
+  // Call InitRpc first.
+  [[noreturn]] void RunAndExit(const JobOptions& options,
+                               const OwnWorkers* workers = nullptr) const;
 
  private:
   struct Shared;

@@ -34,6 +34,7 @@ absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options) {
   MR_RETURN_IF_ERROR(CompleteJobSpec(job));
   absl::BitGen random;
   job.set_job_id(fmt::format("{:016x}", absl::Uniform<uint64_t>(random)));
+  StampScripts(request);
   request.set_reducers(options.reducers);
   request.set_split_bytes(options.split_bytes);
   request.set_wanted_splits(WantedSplits(options));

@@ -27,7 +27,7 @@ int Main(int argc, char** argv) {
     return command_line.UsageError(MessageOf(usage));
   }
   InitRpc();
-  return JobRunner().Run(options);
+  JobRunner().RunAndExit(options);
 }
 
 }  // namespace

@@ -71,6 +71,11 @@ void SchedulerThread::On(Event event) {
 
 void SchedulerThread::On(const Registering& worker) {
   const absl::Status admitted = Admit(worker);
+  // Or the user may wait for workers that were turned away on another host.
+  if (absl::IsFailedPrecondition(admitted) &&
+      !std::exchange(refused_one_, true)) {
+    links_.chores.Send(Warn{"refused a worker: " + MessageOf(admitted)});
+  }
   replies_.emplace_back(admitted.ok() ? Registered{worker.call, plan_->job()}
                                       : Registered{worker.call, admitted});
 }

@@ -60,6 +60,7 @@ class SchedulerThread {
   std::shared_ptr<const Plan> plan_;
   std::optional<Scheduler> scheduler_;  // Once there is a plan.
   std::vector<Reply> replies_;
+  bool refused_one_ = false;
   bool stopped_ = false;
   std::thread thread_;
 };

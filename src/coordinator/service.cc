@@ -133,6 +133,7 @@ class GrpcService : public Service {
                         Listener::Create(options_.output_dir, options_.job_id,
                                          options_.listen, builder));
     builder.SetMaxReceiveMessageSize(kLargestRequest);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.RegisterService(&service_);
     queue_ = std::make_unique<CallQueue>(builder.AddCompletionQueue());
     server_ = builder.BuildAndStart();

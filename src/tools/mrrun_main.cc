@@ -14,8 +14,8 @@
 namespace millrace {
 namespace {
 
-absl::StatusOr<int> RunJob(JobOptions& options,
-                           const WorkerOptions& worker_options) {
+// Returns only if the job cannot be started.
+absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
   const JobRunner runner;
   // First, so that the workers start up while we do.
   MR_ASSIGN_OR_RETURN(
@@ -30,7 +30,7 @@ absl::StatusOr<int> RunJob(JobOptions& options,
   InitRpc();
   const OwnWorkers workers = {.release = [&pool] { return pool->Release(); },
                               .kill = [&pool] { pool.reset(); }};
-  return runner.Run(options, &workers);
+  runner.RunAndExit(options, &workers);
 }
 
 int Main(int argc, char** argv) {
@@ -66,9 +66,8 @@ int Main(int argc, char** argv) {
   workers.output_dir = options.output_dir;
   options.expected_workers = workers.processes;
 
-  const absl::StatusOr<int> exit = RunJob(options, workers);
-  if (!exit.ok()) LogError(MessageOf(exit.status()));
-  return exit.value_or(kExitFailure);
+  LogError(MessageOf(RunJob(options, workers)));
+  return kExitFailure;
 }
 
 }  // namespace

@@ -174,6 +174,7 @@ TEST_F(JobTest, AWorkerWithAnotherProgramIsRefused) {
   LetGo();
   EXPECT_EQ(coordinator->Wait(), 0);
   EXPECT_EQ(worker->Wait(), 0);
+  EXPECT_THAT(coordinator->err(), HasSubstr("refused a worker"));
 }
 
 // Bad records.
@@ -307,6 +308,18 @@ TEST_F(ResumeTest, EachChangeIsRefusedByNameAndCostsNothing) {
               HasSubstr("the input b has changed"));
   Succeeds("cp -p saved b; " + resume + "b c --task-timeout 1m");
   EXPECT_EQ(dir_.Read("mapped"), "b\nc\nc\n");
+}
+
+TEST_F(ResumeTest, AnEditedScriptIsAChangeButAFileThatItWritesIsNot) {
+  dir_.Write("map.sh", "grep -v hold | grep first || test -e go");
+  const std::string job =
+      "mrrun -o out -j 1 --mapper 'tee -a log | sh map.sh' b c";
+  Fails(job);
+  LetGo();
+  EXPECT_THAT(Fails("cp -p map.sh saved; echo >> map.sh; " + job + " --resume"),
+              HasSubstr("the script map.sh has changed"));
+  EXPECT_THAT(Succeeds("cp -p saved map.sh; " + job + " --resume"),
+              HasSubstr("resuming"));
 }
 
 TEST_F(ResumeTest, PipedInputMustBeTheSame) {

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <map>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "base/parallel.h"
 #include "coordinator/core/disk.h"
 #include "records/input_file.h"
@@ -46,7 +50,21 @@ Facts OptionsOf(const JobRequest& request) {
   for (const SideFile& file : job.side_files()) {
     facts["the side file " + file.name()] = file.SerializeAsString();
   }
+  for (const SideFile& script : request.scripts()) {
+    facts["the script " + script.name()] = script.stamp().SerializeAsString();
+  }
   return facts;
+}
+
+// Other files may be ones that the commands write to.
+bool IsScript(const std::filesystem::path& path) {
+  constexpr std::array kExtensions = {".awk", ".jq",  ".js", ".lua",
+                                      ".php", ".pl",  ".py", ".R",
+                                      ".rb",  ".sed", ".sh"};
+  std::error_code ignored;
+  return is_regular_file(path, ignored) &&
+         (std::ranges::count(kExtensions, path.extension()) > 0 ||
+          access(path.c_str(), X_OK) == 0);
 }
 
 Facts FilesOf(const JobRequest& request) {
@@ -91,6 +109,21 @@ absl::StatusOr<FileStamp> StampOf(const std::string& path) {
   stamp.set_size(info.st_size);
   stamp.set_modified_ns(ModifiedNanoseconds(info));
   return stamp;
+}
+
+void StampScripts(JobRequest& request) {
+  const Commands& commands = request.job().commands();
+  const std::vector<std::string> words =
+      absl::StrSplit(fmt::format("{} {} {}", commands.mapper(),
+                                 commands.combiner(), commands.reducer()),
+                     absl::ByAnyChar(" \t\n'\"|&;()"), absl::SkipEmpty());
+  for (const std::string& word : words) {
+    const absl::StatusOr<FileStamp> stamp = StampOf(word);
+    if (!stamp.ok() || !IsScript(word)) continue;
+    SideFile& script = *request.add_scripts();
+    script.set_name(word);
+    *script.mutable_stamp() = *stamp;
+  }
 }
 
 absl::Status CheckUnchanged(const JobRequest& request) {

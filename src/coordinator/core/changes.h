@@ -17,6 +17,10 @@ inline bool SameStamp(const FileStamp& a, const FileStamp& b) {
   return a.size() == b.size() && a.modified_ns() == b.modified_ns();
 }
 
+// Adds the words of the request's commands that name a script or an executable
+// file, so that an edit to one counts as a change, as a rebuilt plugin does.
+void StampScripts(JobRequest& request);
+
 // Fails, naming the file, if an input or side file differs from its stamp.
 absl::Status CheckUnchanged(const JobRequest& request);
 
