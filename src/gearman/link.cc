@@ -19,7 +19,7 @@ absl::StatusOr<Link> Link::Open(const Endpoint& server) {
 
 absl::StatusOr<Message> Link::Receive(
     std::optional<std::chrono::milliseconds> patience) {
-  MR_RETURN_IF_ERROR(Flush());
+  Flush();
   while (true) {
     const Message message =
         Decode(std::string_view(input_).substr(consumed_), UINT32_MAX);
@@ -33,44 +33,41 @@ absl::StatusOr<Message> Link::Receive(
       return absl::UnavailableError(
           fmt::format("{} is not a Gearman server", socket_.name()));
     }
-    MR_ASSIGN_OR_RETURN(const bool heard,
-                        Wait(POLLIN, patience ? patience->count() : -1));
-    if (!heard) return message;
+    MR_RETURN_IF_ERROR(failure_);
+    if (!Wait(POLLIN, patience ? patience->count() : -1)) return message;
   }
 }
 
-absl::Status Link::Flush() {
-  for (std::string_view rest = output_; !rest.empty();) {
+void Link::Flush() {
+  for (std::string_view rest = output_; !rest.empty() && failure_.ok();) {
     const ssize_t count =
         send(socket_.fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count >= 0) {
       rest.remove_prefix(count);
     } else if (errno == EAGAIN) {
-      MR_RETURN_IF_ERROR(Wait(POLLIN | POLLOUT, -1).status());
+      Wait(POLLIN | POLLOUT, -1);
     } else {
-      return ErrnoError("send to", socket_.name());
+      failure_ = ErrnoError("send to", socket_.name());
     }
   }
   Recycle(output_);
-  return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Link::Wait(short events, int timeout_ms) {
+bool Link::Wait(short events, int timeout_ms) {
   pollfd waiting = {.fd = socket_.fd(), .events = events};
   if (poll(&waiting, 1, timeout_ms) == 0) return false;
   std::array<char, 64 << 10> buffer;
   const ssize_t count = recv(socket_.fd(), buffer.data(), buffer.size(), 0);
-  if (count == 0) {
-    return absl::UnavailableError(
+  if (count > 0) {
+    input_.erase(0, std::exchange(consumed_, 0));
+    if (input_.empty()) Recycle(input_);
+    input_.append(buffer.data(), count);
+  } else if (count == 0) {
+    failure_ = absl::UnavailableError(
         fmt::format("{} closed the connection", socket_.name()));
+  } else if (errno != EAGAIN) {
+    failure_ = ErrnoError("receive from", socket_.name());
   }
-  if (count < 0) {
-    if (errno == EAGAIN) return true;
-    return ErrnoError("receive from", socket_.name());
-  }
-  input_.erase(0, std::exchange(consumed_, 0));
-  if (input_.empty()) Recycle(input_);
-  input_.append(buffer.data(), count);
   return true;
 }
 

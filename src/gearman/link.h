@@ -15,7 +15,7 @@
 namespace millrace::gearman {
 
 // It reads while it writes, so neither end can block the other. Its errors are
-// kUnavailable, and final.
+// kUnavailable and final, and Receive gives them after what had arrived.
 class Link {
  public:
   static absl::StatusOr<Link> Open(const Endpoint& server);
@@ -31,15 +31,16 @@ class Link {
   absl::StatusOr<Message> Receive(
       std::optional<std::chrono::milliseconds> patience = std::nullopt);
   // Sends all that is queued, and invalidates what was received.
-  absl::Status Flush();
+  void Flush();
 
  private:
   explicit Link(File socket) : socket_(std::move(socket)) {}
 
   // Whether any of `events` came in time. Reads what has arrived.
-  absl::StatusOr<bool> Wait(short events, int timeout_ms);
+  bool Wait(short events, int timeout_ms);
 
   File socket_;
+  absl::Status failure_;
   std::string output_;
   std::string input_;
   size_t consumed_ = 0;

@@ -8,9 +8,16 @@ void Recycle(std::string& buffer) {
   if (buffer.capacity() > kWorthKeeping) buffer.shrink_to_fit();
 }
 
+std::string& Outbox::tail() {
+  constexpr size_t kChunkBytes = 1 << 20;
+  if (chunks_.back().size() < kChunkBytes) return chunks_.back();
+  last_start_ = end();
+  return chunks_.emplace_back();
+}
+
 void Outbox::HoldFor(uint64_t batch) {
   if (holds_.empty() || holds_.back().batch < batch) {
-    holds_.push_back({bytes_.size(), batch});
+    holds_.push_back({end(), batch});
   }
 }
 
@@ -19,18 +26,18 @@ void Outbox::Release(uint64_t batch) {
 }
 
 std::string_view Outbox::Sendable() const {
-  const size_t end = held() ? holds_.front().offset : bytes_.size();
-  return {bytes_.data() + sent_, end - sent_};
+  const size_t limit = held() ? holds_.front().offset : end();
+  return std::string_view(chunks_.front())
+      .substr(sent_ - first_start_, limit - sent_);
 }
 
 void Outbox::MarkSent(size_t count) {
   sent_ += count;
-  // Moving no more than was sent keeps the cost linear.
-  if (sent_ < size()) return;
-  bytes_.erase(0, sent_);
-  if (bytes_.empty()) Recycle(bytes_);
-  for (Hold& hold : holds_) hold.offset -= sent_;
-  sent_ = 0;
+  if (sent_ < first_start_ + chunks_.front().size()) return;
+  first_start_ = sent_;
+  if (chunks_.size() > 1) return chunks_.pop_front();
+  Recycle(chunks_.front());
+  last_start_ = sent_;
 }
 
 }  // namespace millrace::gearman

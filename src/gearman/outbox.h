@@ -4,6 +4,7 @@
 #define MILLRACE_GEARMAN_OUTBOX_H_
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,8 +18,8 @@ void Recycle(std::string& buffer);
 class Outbox {
  public:
   // Append to this, and do nothing else to it.
-  std::string& tail() { return bytes_; }
-  size_t size() const { return bytes_.size() - sent_; }
+  std::string& tail();
+  size_t size() const { return end() - sent_; }
 
   // What is appended from now on waits until `batch` is on disk.
   void HoldFor(uint64_t batch);
@@ -26,6 +27,7 @@ class Outbox {
   void Release(uint64_t batch);
   bool held() const { return !holds_.empty(); }
 
+  // The first of the bytes that are not held; empty if there are none.
   std::string_view Sendable() const;
   void MarkSent(size_t count);
 
@@ -35,7 +37,13 @@ class Outbox {
     uint64_t batch;
   };
 
-  std::string bytes_;
+  size_t end() const { return last_start_ + chunks_.back().size(); }
+
+  // In chunks, so that a long backlog is never copied to make it grow.
+  std::deque<std::string> chunks_ = {""};
+  // Offsets count all the bytes that were ever appended.
+  size_t first_start_ = 0;
+  size_t last_start_ = 0;
   size_t sent_ = 0;
   std::vector<Hold> holds_;  // In rising order.
 };

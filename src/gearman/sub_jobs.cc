@@ -80,7 +80,7 @@ class SubJobs {
                              : Handle(message.packet));
     }
     link_.Send(Type::kResetAbilities);
-    MR_RETURN_IF_ERROR(link_.Flush());
+    link_.Flush();
     return std::move(result_);
   }
 
@@ -97,7 +97,7 @@ class SubJobs {
       if (payload.empty()) break;
       link_.Send(Type::kSubmitJob, {options_.reducer, "", payload});
       unnamed_.push_back(&unjoined_.emplace_back());
-      MR_RETURN_IF_ERROR(link_.Flush());  // Others can start on it.
+      link_.Flush();  // Others can start on it.
     }
     return absl::OkStatus();
   }

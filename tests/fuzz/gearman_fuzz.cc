@@ -37,16 +37,18 @@ void CheckMessage(const Message& message, std::string_view bytes) {
 void CheckReplies(JobTable& table) {
   while (Session* session = table.TakeNews()) {
     session->outbox.Release(table.batch_number());
-    std::string_view replies = session->outbox.Sendable();
-    const size_t size = replies.size();
-    while (!replies.empty()) {
+    std::string sent;
+    for (std::string_view part; !(part = session->outbox.Sendable()).empty();) {
+      sent += part;
+      table.MarkSent(*session, part.size());
+    }
+    for (std::string_view replies = sent; !replies.empty();) {
       const Message reply = Decode(replies, kLargestPacket);
       if (reply.kind == Message::kGarbage && replies[0] != '\0')
         break;  // Long.
       Require(reply.kind == Message::kPacket || reply.kind == Message::kLine);
       replies.remove_prefix(reply.size);
     }
-    table.MarkSent(*session, size);
   }
   Require(table.unsent_bytes() == 0);
   const ChangeBatch changes = table.TakeChanges();

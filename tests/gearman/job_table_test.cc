@@ -39,6 +39,30 @@ TEST(Codec, TellsLinesAndFaultsApart) {
             Message::kTooFewArguments);
 }
 
+TEST(Outbox, GivesBackEveryByteInOrderOnceReleased) {
+  std::mt19937 random(1);
+  Outbox outbox;
+  std::string appended;
+  std::string sent;
+  for (uint64_t batch = 1; batch <= 60; ++batch) {
+    const size_t released = appended.size();
+    outbox.HoldFor(batch);
+    const std::string bytes(random() % 700'000, static_cast<char>(batch));
+    outbox.tail() += bytes;
+    appended += bytes;
+    while (!outbox.Sendable().empty() && (batch == 60 || random() % 4 != 0)) {
+      const std::string_view part = outbox.Sendable().substr(0, 300'000);
+      sent += part;
+      outbox.MarkSent(part.size());
+    }
+    ASSERT_LE(sent.size(), released);
+    ASSERT_TRUE(batch < 60 || sent.size() == released);
+    ASSERT_EQ(outbox.size(), appended.size() - sent.size());
+    outbox.Release(batch);
+  }
+  EXPECT_TRUE(appended.starts_with(sent));
+}
+
 // A packet as text, to compare and to show.
 std::string Said(Type type, std::string_view body = "") {
   std::string text = fmt::format("<{} {}>", static_cast<int>(type), body);

@@ -187,7 +187,7 @@ TEST_F(Gearman, DataFromALostReducerIsNotCountedTwice) {
     EXPECT_EQ(job[3], "a\t1\nb\t2\n");
     reducer.Send(kWorkData, {job[0], "first\n"});
     if (finishes) reducer.Send(kWorkComplete, {job[0], "second\n"});
-    ASSERT_OK(reducer.Flush());
+    reducer.Flush();
   }
   EXPECT_EQ(client.Wait(), 0);
   EXPECT_EQ(client.out(), "first\nsecond\n");
@@ -202,6 +202,7 @@ TEST_F(Gearman, AFailedJobSaysWhyAndTheWorkerGoesOn) {
         {"--reducer nobody s <<< x", "no worker has served the reducer"},
         {"--reducer s s <<< x", "cannot be its own reducer"},
         {"s < <(seq 1000)", "packet is over the server's --max-packet"},
+        {"s < <(head -c 30M /dev/zero)", "packet is over the server's"},
         {"s < <(seq 200)", "result is over the server's --max-packet"},
         {"--reducer s.reduce s < <(seq 200)", "a sub-job failed"},
         {"s <<< crash", "lost too many workers"},
@@ -385,7 +386,7 @@ TEST_F(Gearman, Holds5000Connections) {
     Link& worker = workers.emplace_back(Dial());
     worker.Send(kCanDo, {"f"});
     worker.Send(kPreSleep);
-    ASSERT_OK(worker.Flush());
+    worker.Flush();
   }
   EXPECT_EQ(Submit("--background f").status, 0);
   for (Link& worker : workers) Expect(worker, kNoop);
