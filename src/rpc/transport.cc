@@ -8,6 +8,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_context.h>
+#include <malloc.h>
 #include <openssl/crypto.h>
 #include <sys/resource.h>
 
@@ -80,6 +81,12 @@ void InitRpc() {
 absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()),
           status.error_message()};
+}
+
+void KeepFreedBuffers() {
+  constexpr int kKept = 16 << 20;
+  mallopt(M_TRIM_THRESHOLD, kKept);
+  mallopt(M_MMAP_THRESHOLD, kKept);
 }
 
 std::string ShortSocketPath(const File& folder, const std::string& name) {

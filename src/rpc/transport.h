@@ -22,6 +22,11 @@ namespace millrace {
 
 absl::Status FromGrpc(const grpc::Status& status);
 
+// Call before moving bulk data. gRPC allocates and frees each buffer, and
+// malloc would hand the pages back to the kernel and fault them in again every
+// time.
+void KeepFreedBuffers();
+
 // A path to a socket in the open folder that fits in a socket address, however
 // deep the folder is. It is valid in this process while `folder` is open.
 std::string ShortSocketPath(const File& folder, const std::string& name);

@@ -51,6 +51,7 @@ absl::StatusOr<std::unique_ptr<Download>> ShuffleClient::Start(
     const std::string& server, const AttemptId& attempt, uint32_t partition) {
   std::shared_ptr<const Connection>& connection = connections_[server];
   if (!connection) {
+    KeepFreedBuffers();
     MR_ASSIGN_OR_RETURN(Connection opened,
                         Connection::Open(output_dir_, job_, server));
     connection = std::make_shared<const Connection>(std::move(opened));

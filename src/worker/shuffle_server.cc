@@ -98,6 +98,7 @@ class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
 absl::StatusOr<std::unique_ptr<ShuffleServer>> ShuffleServer::Start(
     const std::string& output_dir, const JobAddress& job,
     const std::string& scratch_prefix) {
+  KeepFreedBuffers();
   auto server = std::make_unique<GrpcShuffleServer>(scratch_prefix);
   MR_RETURN_IF_ERROR(server->Listen(output_dir, job));
   return server;
