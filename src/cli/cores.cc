@@ -37,7 +37,8 @@ int UsableCores(const std::string& root) {
     if (!controllers.empty() && controllers.find("cpu") == std::string::npos) {
       continue;
     }
-    const std::filesystem::path mount = root + "/sys/fs/cgroup/" + controllers;
+    const auto mount =
+        std::filesystem::path(root + "/sys/fs/cgroup") / controllers;
     for (std::filesystem::path group = path;; group = group.parent_path()) {
       cores = std::min(cores, QuotaOf(mount / group.relative_path(), cores));
       if (!group.has_relative_path()) break;

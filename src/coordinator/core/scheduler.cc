@@ -57,6 +57,7 @@ JobSnapshot Scheduler::Snapshot(bool detailed) const {
 void Scheduler::On(const Tick& /*tick*/) {
   const Seconds longest = std::max(kLongestSilence, 2 * options_.task_timeout);
   std::vector<uint64_t> serials;
+  serials.reserve(live_.size());
   for (const auto& [serial, attempt] : live_) serials.push_back(serial);
   for (const uint64_t serial : serials) {
     if (failed_ || !live_.contains(serial)) continue;

@@ -125,14 +125,16 @@ void Scheduler::Reopen(TaskId id) {
 }
 
 void Scheduler::AddFault(TaskId id, const Failure& failure) {
-  const Setbacks::Verdict verdict = table_[id].setbacks.AddFault(failure);
+  const bool may_skip = failure.has_record() && SkipsLeftFor(id) > 0;
+  const Setbacks::Verdict verdict =
+      table_[id].setbacks.AddFault(failure, may_skip);
   if (verdict == Setbacks::Verdict::kRetry) return;
   std::string summary = NameOf(id);
   if (verdict == Setbacks::Verdict::kExhausted) {
     summary += fmt::format(" failed {} times", Setbacks::kMostFaults);
   } else if (!failure.has_record()) {
     summary += " failed twice at the same key";
-  } else if (SkipsLeftFor(id) > 0) {
+  } else if (may_skip) {
     CancelAttempts(id);  // They would not leave the record out.
     return table_.SkipRecord(id, failure);
   } else if (options_.skip_bad_records == 0) {

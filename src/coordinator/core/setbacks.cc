@@ -6,7 +6,8 @@
 
 namespace millrace {
 
-Setbacks::Verdict Setbacks::AddFault(const Failure& failure) {
+Setbacks::Verdict Setbacks::AddFault(const Failure& failure,
+                                     bool may_be_skipped) {
   if (failure.kind() == Failure::FAULT && !failure.has_key()) narrow_ = true;
   if (failure.kind() == Failure::FAULT &&
       (failure.has_record() || failure.has_key())) {
@@ -17,6 +18,7 @@ Setbacks::Verdict Setbacks::AddFault(const Failure& failure) {
             : "key " + failure.key();
     if (std::ranges::count(places_, place) > 0) return Verdict::kRepeated;
     places_.push_back(std::move(place));
+    if (may_be_skipped && places_.size() == 1) return Verdict::kRetry;
   }
   return ++faults_ < kMostFaults ? Verdict::kRetry : Verdict::kExhausted;
 }

@@ -23,7 +23,9 @@ class Setbacks {
     kExhausted,
   };
 
-  Verdict AddFault(const Failure& failure);
+  // If the record `may_be_skipped`, the first fault that names one is free, so
+  // that there is an attempt left to confirm it.
+  Verdict AddFault(const Failure& failure, bool may_be_skipped);
   Verdict AddVanishing();
   // Leaves the failure's record out from now on, and forgives the faults.
   void Skip(const Failure& failure);

@@ -318,6 +318,13 @@ TEST_F(SchedulerTest, SkippingForgivesFaultsUpToTheJobsLimit) {
               HasSubstr("beyond --skip-bad-records 4"));
 }
 
+TEST_F(SchedulerTest, ARecordFoundAtTheLastFaultIsStillSkipped) {
+  Start(PlanOf({1}, 0), /*skip_bad_records=*/1);
+  for (int i = 0; i < 3; ++i) Fault();
+  for (int i = 0; i < 2; ++i) Fault("record {}");
+  EXPECT_THAT(Finish(), HasSubstr("commit #5 -why"));
+}
+
 TEST_F(SchedulerTest, SkippedRecordsAreListedInInputOrder) {
   Start(PlanOf({1}, 0), /*skip_bad_records=*/2);
   Fault("record {ordinal: 3}");

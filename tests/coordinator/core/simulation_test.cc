@@ -70,7 +70,9 @@ class Simulation {
   bool OneIn(uint64_t odds) { return Below(odds) == 0; }
   // Trouble runs out, after which the job has no excuse not to end.
   bool Unlucky(uint64_t odds) {
-    return troubles_left_ > 0 && OneIn(odds) && troubles_left_-- > 0;
+    if (troubles_left_ == 0 || !OneIn(odds)) return false;
+    --troubles_left_;
+    return true;
   }
   void Within(double seconds, std::function<void()> act) {
     agenda_.emplace(now_ + Seconds(seconds * Below(1000) / 1000),
@@ -213,7 +215,12 @@ class Simulation {
     chores_.clear();
     running_.clear();
     winners_.clear();
-    troubles_at_start_ = troubles_left_;
+    // A pause is a trouble of every run that it lasts into.
+    troubles_at_start_ =
+        troubles_left_ +
+        std::ranges::count_if(workers_, [&](const Worker& worker) {
+          return worker.paused_until > now_;
+        });
     for (const auto& entry : journal_) {
       std::visit([this](const auto& it) { scheduler_->Restore(it); }, entry);
       if (const auto* done = std::get_if<TaskDone>(&entry)) {
