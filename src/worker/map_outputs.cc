@@ -50,7 +50,7 @@ std::optional<std::string> MapOutputs::VisibleFolder(
   if (scratch_prefix_.empty() || std::getenv("MILLRACE_ALWAYS_FETCH")) {
     return std::nullopt;
   }
-  const std::string folder = scratch_prefix_ + server;
+  std::string folder = scratch_prefix_ + server;
   if (!OpenPrivateFolder(folder).ok()) return std::nullopt;
   return folder;
 }
