@@ -101,7 +101,7 @@ class Bench:
             print(f"  {PEER:10}{spread(peer, digits)}", flush=True)
 
     def foreground(self, grabs: int = 1) -> None:
-        jobs = 100_000
+        jobs = 100_000 if grabs == 1 else 1_000_000
 
         def run(side: str) -> list[float]:
             with self.server(side) as (port, pid):
