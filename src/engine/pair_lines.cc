@@ -23,7 +23,6 @@ namespace {
 constexpr std::string_view kNamedBytes = "\\\t\n\r";
 constexpr std::string_view kNames = "\\tnr";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
-constexpr size_t kLongestEscape = 4;
 constexpr size_t kLongestNumber = 20;
 constexpr size_t kPairsPerBatch = 256;
 
@@ -42,7 +41,8 @@ size_t PlainCharacterSize(std::string_view text) {
   return c >= 0xA0 && c != kByteOrderMark ? size : 0;
 }
 
-// Returns the end of what it wrote at `out`.
+}  // namespace
+
 char* Escape(std::string_view text, char* out) {
   for (size_t i = 0; i < text.size();) {
     const uint8_t byte = text[i];
@@ -66,7 +66,6 @@ char* Escape(std::string_view text, char* out) {
   return out;
 }
 
-// Advances `out`. False if a backslash starts no escape.
 bool Unescape(std::string_view text, char*& out) {
   for (size_t slash; (slash = text.find('\\')) != std::string_view::npos;) {
     out += text.copy(out, slash);
@@ -90,6 +89,8 @@ bool Unescape(std::string_view text, char*& out) {
   out += text.copy(out, text.size());
   return true;
 }
+
+namespace {
 
 // Removes what comes before the first `separator`, and that too, from `text`.
 std::string_view TakeUntil(char separator, std::string_view& text) {

@@ -18,6 +18,12 @@
 
 namespace millrace {
 
+inline constexpr size_t kLongestEscape = 4;
+// Returns the end of what it wrote at `out`.
+char* Escape(std::string_view text, char* out);
+// Advances `out`. False if a backslash starts no escape.
+bool Unescape(std::string_view text, char*& out);
+
 // `traits` are a plugin's, and `input` is the one being mapped, from 0.
 class PairLineWriter : public PairSink {
  public:

@@ -4,8 +4,8 @@
 
 #include "engine/local_shuffle.h"
 #include "engine/map_input.h"
-#include "gearman/pair_lines.h"
 #include "gearman/protocol.h"
+#include "gearman/sub_job_payload.h"
 #include "program/plugin.h"
 #include "records/split_reader.h"
 #include "records/splits.h"
@@ -94,7 +94,7 @@ absl::StatusOr<std::string> PayloadRunner::Reduce(GroupSource& groups) {
 
 absl::StatusOr<std::string> PayloadRunner::ReduceLines(
     std::string_view payload) {
-  PairLineReader groups(payload, PrefixRule(program_->traits().key_prefix()));
+  SubJobReader groups(payload, PrefixRule(program_->traits().key_prefix()));
   return Reduce(groups);
 }
 

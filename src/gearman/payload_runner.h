@@ -30,7 +30,7 @@ class PayloadRunner {
   absl::StatusOr<std::string> Map(std::string_view payload,
                                   const GroupUser& use);
   absl::StatusOr<std::string> Reduce(GroupSource& groups);
-  // For a payload as in pair_lines.h.
+  // For a payload as in sub_job_payload.h.
   absl::StatusOr<std::string> ReduceLines(std::string_view payload);
 
  private:

@@ -7,8 +7,8 @@
 
 #include "base/log.h"
 #include "gearman/client.h"
-#include "gearman/pair_lines.h"
 #include "gearman/payload_runner.h"
+#include "gearman/sub_job_payload.h"
 
 namespace millrace::gearman {
 namespace {
@@ -129,7 +129,7 @@ class SubJobs {
 
   Link& link_;
   const SubJobOptions& options_;
-  PairLineWriter payloads_;
+  SubJobWriter payloads_;
   JobTaker taker_;
   WorkerWatch watch_;
 

@@ -213,7 +213,7 @@ TEST_F(Gearman, AFailedJobSaysWhyAndTheWorkerGoesOn) {
     EXPECT_THAT(run.err, HasSubstr(reason));
   }
   EXPECT_TRUE(Logs(*server_, "lost its worker or timed out 25 times"));
-  EXPECT_EQ(Submit("--reducer s.reduce s <<< x").out, "x x\\n\n\r\n");
+  EXPECT_EQ(Submit("--reducer s.reduce s <<< x").out, "x x\xFF\\n\n\r\n");
   Process& map_only = Work("-D pattern=x grep");
   EXPECT_EQ(map_only.Wait(), 1);
   EXPECT_THAT(map_only.err(), HasSubstr("grep has no Reduce"));

@@ -16,7 +16,7 @@ struct Sessions {
     for (const std::string_view line : chunk.Lines()) {
       if (line == "throw") throw std::runtime_error("a bad line");
       if (line == "crash") std::raise(SIGKILL);
-      out.Emit(std::string(line) + "/", std::string(line) + "\\n\n\r");
+      out.Emit(std::string(line) + "/", std::string(line) + "\xFF\\n\n\r");
     }
   }
 

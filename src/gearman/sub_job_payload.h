@@ -1,8 +1,8 @@
 // The payload of a sub-job: a line "KEY<TAB>VALUE" for each pair, in key order,
-// with \t, \n, \r and \\ for those bytes.
+// escaped as in engine/pair_lines.h.
 
-#ifndef MILLRACE_GEARMAN_PAIR_LINES_H_
-#define MILLRACE_GEARMAN_PAIR_LINES_H_
+#ifndef MILLRACE_GEARMAN_SUB_JOB_PAYLOAD_H_
+#define MILLRACE_GEARMAN_SUB_JOB_PAYLOAD_H_
 
 #include <array>
 #include <string>
@@ -14,9 +14,9 @@
 
 namespace millrace::gearman {
 
-class PairLineWriter {
+class SubJobWriter {
  public:
-  explicit PairLineWriter(GroupSource& groups) : groups_(groups) {}
+  explicit SubJobWriter(GroupSource& groups) : groups_(groups) {}
 
   // Whole groups, up to the first that reaches `bytes`; empty at the end.
   absl::StatusOr<std::string> Next(size_t bytes);
@@ -28,10 +28,10 @@ class PairLineWriter {
   bool ended_ = false;
 };
 
-// Malformed or unordered lines are kInvalidArgument.
-class PairLineReader : public GroupSource {
+// Malformed or unordered lines are kInvalidArgument. `payload` must outlive it.
+class SubJobReader : public GroupSource {
  public:
-  PairLineReader(std::string_view payload, PrefixRule prefix);
+  SubJobReader(std::string_view payload, PrefixRule prefix);
 
   absl::StatusOr<Groups> Next() override;
 
@@ -39,8 +39,9 @@ class PairLineReader : public GroupSource {
   absl::Status ReadLine(Pair& pair, uint8_t& starts);
 
   const PrefixRule prefix_;
-  std::string text_;  // Padded, and unescaped in place.
   std::string_view unread_;
+  std::string fields_;  // Unescaped and padded.
+  char* next_field_ = fields_.data();
   std::string_view last_key_;
   size_t lines_ = 0;
   std::array<Pair, kBatchPairs> pairs_;
@@ -49,4 +50,4 @@ class PairLineReader : public GroupSource {
 
 }  // namespace millrace::gearman
 
-#endif  // MILLRACE_GEARMAN_PAIR_LINES_H_
+#endif  // MILLRACE_GEARMAN_SUB_JOB_PAYLOAD_H_

@@ -1,29 +1,20 @@
-#include "gearman/pair_lines.h"
+#include "gearman/sub_job_payload.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 
+#include "engine/pair_lines.h"
 #include "gearman/protocol.h"
 
 namespace millrace::gearman {
 namespace {
 
-constexpr std::string_view kEscapedBytes = "\t\n\r\\";
-constexpr std::string_view kEscapeLetters = "tnr\\";
-
 void AppendEscaped(std::string_view text, std::string& out) {
-  const auto is_special = [](char c) {
-    return c == '\t' || c == '\n' || c == '\r' || c == '\\';
-  };
-  while (true) {
-    const size_t plain = std::ranges::find_if(text, is_special) - text.begin();
-    out.append(text.data(), plain);
-    if (plain == text.size()) return;
-    out += {'\\', kEscapeLetters[kEscapedBytes.find(text[plain])]};
-    text.remove_prefix(plain + 1);
-  }
+  const size_t start = out.size();
+  out.resize(start + text.size() * kLongestEscape);
+  out.resize(Escape(text, &out[start]) - out.data());
 }
 
 void AppendLine(const Pair& pair, std::string& out) {
@@ -38,28 +29,16 @@ void AppendLine(const Pair& pair, std::string& out) {
   out += '\n';
 }
 
-// In place: `field` is part of `text`.
-std::optional<std::string_view> Unescape(std::string_view field,
-                                         std::string& text) {
-  if (field.find('\\') == std::string_view::npos) return field;
-  char* const start = text.data() + (field.data() - text.data());
-  char* out = start;
-  for (size_t i = 0; i < field.size(); ++i) {
-    if (field[i] != '\\') {
-      *out++ = field[i];
-      continue;
-    }
-    if (++i == field.size()) return std::nullopt;
-    const size_t escape = kEscapeLetters.find(field[i]);
-    if (escape == std::string_view::npos) return std::nullopt;
-    *out++ = kEscapedBytes[escape];
-  }
+// Writes the field at `out`, which advances.
+std::optional<std::string_view> ReadField(std::string_view field, char*& out) {
+  const char* const start = out;
+  if (!Unescape(field, out)) return std::nullopt;
   return std::string_view(start, out);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> PairLineWriter::Next(size_t bytes) {
+absl::StatusOr<std::string> SubJobWriter::Next(size_t bytes) {
   std::string lines;
   while (!ended_) {
     for (; used_ < batch_.count; ++used_) {
@@ -76,14 +55,12 @@ absl::StatusOr<std::string> PairLineWriter::Next(size_t bytes) {
   return lines;
 }
 
-PairLineReader::PairLineReader(std::string_view payload, PrefixRule prefix)
-    : prefix_(prefix) {
-  text_.reserve(payload.size() + MR_PADDING);
-  text_.append(payload).append(MR_PADDING, '\0');
-  unread_ = {text_.data(), payload.size()};
-}
+SubJobReader::SubJobReader(std::string_view payload, PrefixRule prefix)
+    : prefix_(prefix),
+      unread_(payload),
+      fields_(payload.size() + MR_PADDING, '\0') {}
 
-absl::StatusOr<Groups> PairLineReader::Next() {
+absl::StatusOr<Groups> SubJobReader::Next() {
   size_t count = 0;
   for (; count < pairs_.size() && !unread_.empty(); ++count) {
     MR_RETURN_IF_ERROR(ReadLine(pairs_[count], starts_[count]));
@@ -91,7 +68,7 @@ absl::StatusOr<Groups> PairLineReader::Next() {
   return Groups{pairs_.data(), starts_.data(), count};
 }
 
-absl::Status PairLineReader::ReadLine(Pair& pair, uint8_t& starts) {
+absl::Status SubJobReader::ReadLine(Pair& pair, uint8_t& starts) {
   const auto refuse = [&](std::string_view fault) {
     return absl::InvalidArgumentError(
         fmt::format("line {} of the payload {}", lines_, fault));
@@ -103,8 +80,8 @@ absl::Status PairLineReader::ReadLine(Pair& pair, uint8_t& starts) {
 
   const size_t tab = line.find('\t');
   if (tab == std::string_view::npos) return refuse("has no tab");
-  const auto key = Unescape(line.substr(0, tab), text_);
-  const auto value = Unescape(line.substr(tab + 1), text_);
+  const auto key = ReadField(line.substr(0, tab), next_field_);
+  const auto value = ReadField(line.substr(tab + 1), next_field_);
   if (!key || !value) return refuse("has a stray backslash");
   if (*key < last_key_) return refuse("is out of key order");
 
