@@ -81,6 +81,7 @@ class Service : public ScriptedCoordinator, private Coordinator::Service {
   grpc::Status TaskReceive(grpc::ServerContext* call,
                            const TaskRequest* request,
                            grpc::ServerWriter<TaskMessage>* lease) override {
+    if (!listener_->Admits(*call)) return {grpc::UNAUTHENTICATED, "no secret"};
     if (request->epoch() != options_.epoch) return {grpc::ABORTED, "restarted"};
     std::optional<size_t> serial;
     std::ignore = WaitUntil([&] {
@@ -106,7 +107,10 @@ class Service : public ScriptedCoordinator, private Coordinator::Service {
 
   grpc::Status TaskResult(grpc::ServerContext*, const TaskReport* report,
                           TaskReportReply*) override {
-    EXPECT_EQ(report->attempt().epoch(), options_.epoch);
+    if (report->attempt().epoch() != options_.epoch) {
+      EXPECT_FALSE(report->has_outcome()) << "an old attempt was not dropped";
+      return grpc::Status::OK;
+    }
     const std::lock_guard lock(mutex_);
     AttemptLog& log = logs_.at(report->attempt().serial());
     if (report->has_progress()) log.progress.push_back(report->progress());
