@@ -1,11 +1,9 @@
 #include "coordinator/job_setup.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "absl/random/random.h"
@@ -44,36 +42,6 @@ absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options) {
   for (Piece& file : listing.files) *request.add_files() = std::move(file);
   request.set_inputs(listing.inputs);
   return request;
-}
-
-absl::Status RefuseToReplaceInput(const JobRequest& request,
-                                  const std::string& output_dir,
-                                  const std::vector<std::string>& old_output) {
-  std::set<std::pair<dev_t, ino_t>> doomed;
-  std::set<uint64_t> sizes;  // To spare most inputs a stat.
-  struct stat info;
-  for (const std::string& name : old_output) {
-    if (stat(fmt::format("{}/{}", output_dir, name).c_str(), &info) != 0)
-      continue;
-    doomed.emplace(info.st_dev, info.st_ino);
-    sizes.insert(info.st_size);
-  }
-  const auto check = [&](const std::string& path, const FileStamp& stamp) {
-    if (!sizes.contains(stamp.size()) || stat(path.c_str(), &info) != 0 ||
-        !doomed.contains({info.st_dev, info.st_ino})) {
-      return absl::OkStatus();
-    }
-    return absl::InvalidArgumentError(fmt::format(
-        "the job would replace its own input {}; choose another folder with -o",
-        path));
-  };
-  for (const Piece& file : request.files()) {
-    MR_RETURN_IF_ERROR(check(file.name(), file.stamp()));
-  }
-  for (const SideFile& file : request.job().side_files()) {
-    MR_RETURN_IF_ERROR(check(file.path(), file.stamp()));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status RefuseToClearWork(const JobHistory& history,

@@ -1,3 +1,3 @@
-millrace_program(mrsequential millrace_engine millrace_cli)
+millrace_program(mrsequential millrace_coordinator_core millrace_cli)
 millrace_program(mrrun millrace_coordinator millrace_worker)
 millrace_program(mrpipe millrace_engine millrace_cli)

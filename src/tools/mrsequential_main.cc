@@ -15,6 +15,7 @@
 #include "base/fatal_signal.h"
 #include "base/log.h"
 #include "cli/options.h"
+#include "coordinator/core/commit.h"
 #include "engine/map_input.h"
 #include "program/plugin.h"
 #include "records/output_writer.h"
@@ -83,25 +84,15 @@ class ValuesByKey : public PairSink, public GroupSource {
 };
 
 // The mr-out-* files that the job is to replace.
-absl::StatusOr<std::vector<fs::path>> FindOldOutput(
+absl::StatusOr<std::vector<std::string>> FindOldOutput(
     const SequentialOptions& options, const Listing& listing) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(options.output_dir, error)) {
-    if (!entry.path().filename().string().starts_with("mr-out-")) continue;
-    if (!options.overwrite) {
-      return absl::InvalidArgumentError(
-          fmt::format("{} already exists; remove it or give --overwrite",
-                      entry.path().string()));
-    }
-    for (const Piece& file : listing.files) {
-      if (!fs::equivalent(file.name(), entry.path(), error)) continue;
-      return absl::InvalidArgumentError(fmt::format(
-          "{} is an input, and the job would replace it", file.name()));
-    }
-    paths.push_back(entry.path());
-  }
-  return paths;
+  MR_ASSIGN_OR_RETURN(std::vector<std::string> names,
+                      OutputToReplace(options.output_dir, options.overwrite));
+  JobRequest request;
+  *request.mutable_job() = options.job;
+  request.mutable_files()->Add(listing.files.begin(), listing.files.end());
+  MR_RETURN_IF_ERROR(RefuseToReplaceInput(request, options.output_dir, names));
+  return names;
 }
 
 absl::Status MapAndReduce(const JobSpec& job, const Task& task,
@@ -184,7 +175,8 @@ absl::Status RunSequentially(SequentialOptions& options) {
   if (rename(staged.c_str(), result.c_str()) != 0) {
     return ErrnoError("create", result.string());
   }
-  for (const fs::path& path : old_output) {
+  for (const std::string& old_name : old_output) {
+    const fs::path path = fs::path(options.output_dir) / old_name;
     if (path != result && unlink(path.c_str()) != 0) {
       return ErrnoError("remove", path.string());
     }

@@ -58,6 +58,20 @@ TEST_F(AppsTest, WordCountSaysWhereWordsMayBeCutByMistake) {
   EXPECT_THAT(said, testing::Not(HasSubstr("clean")));
 }
 
+TEST_F(AppsTest, MrsequentialReplacesOnlyOutputAndOnlyWhenAsked) {
+  dir_.Write("in", "b a\n");
+  dir_.Write("mr-out-7", "old\n");
+  EXPECT_THAT(Shell("mrsequential wc in").err, HasSubstr("--overwrite"));
+  EXPECT_THAT(Shell("mrsequential --overwrite wc mr-out-7").err,
+              HasSubstr("its own input"));
+  EXPECT_EQ(ReadOutput(dir_.path()), "old\n");
+  EXPECT_EQ(Shell("mrsequential --overwrite wc in").status, 0);
+  EXPECT_EQ(ReadOutput(dir_.path()), "a 1\nb 1\n");
+  dir_.Write("mr-out-notes", "mine\n");
+  EXPECT_EQ(Shell("mrsequential --overwrite wc in").status, 1);
+  EXPECT_EQ(dir_.Read("mr-out-notes"), "mine\n");
+}
+
 TEST_F(AppsTest, IndexerListsEachFileOnce) {
   dir_.Write("b", "x y x");
   dir_.Write("a", "x");

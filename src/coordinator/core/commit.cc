@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "base/atomic_file.h"
 #include "base/log.h"
 #include "coordinator/core/disk.h"
-#include "proto/journal.pb.h"
 #include "rpc/job_folder.h"
 
 namespace millrace {
@@ -199,6 +199,36 @@ absl::StatusOr<std::vector<std::string>> OutputToReplace(
     }
   }
   return names;
+}
+
+absl::Status RefuseToReplaceInput(const JobRequest& request,
+                                  const std::string& output_dir,
+                                  const std::vector<std::string>& old_output) {
+  std::set<std::pair<dev_t, ino_t>> doomed;
+  std::set<uint64_t> sizes;  // To spare most inputs a stat.
+  struct stat info;
+  for (const std::string& name : old_output) {
+    if (stat(fmt::format("{}/{}", output_dir, name).c_str(), &info) != 0)
+      continue;
+    doomed.emplace(info.st_dev, info.st_ino);
+    sizes.insert(info.st_size);
+  }
+  const auto check = [&](const std::string& path, const FileStamp& stamp) {
+    if (!sizes.contains(stamp.size()) || stat(path.c_str(), &info) != 0 ||
+        !doomed.contains({info.st_dev, info.st_ino})) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(fmt::format(
+        "the job would replace its own input {}; choose another folder with -o",
+        path));
+  };
+  for (const Piece& file : request.files()) {
+    MR_RETURN_IF_ERROR(check(file.name(), file.stamp()));
+  }
+  for (const SideFile& file : request.job().side_files()) {
+    MR_RETURN_IF_ERROR(check(file.path(), file.stamp()));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CommitJob(const std::string& output_dir, const JobResult& result,

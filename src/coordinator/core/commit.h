@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "proto/journal.pb.h"
 
 namespace millrace {
 
@@ -26,6 +27,11 @@ struct JobResult {
 // then anything of such a name that no job would have made.
 absl::StatusOr<std::vector<std::string>> OutputToReplace(
     const std::string& output_dir, bool overwrite);
+
+// Fails if one of those names is an input or a side file of the job.
+absl::Status RefuseToReplaceInput(const JobRequest& request,
+                                  const std::string& output_dir,
+                                  const std::vector<std::string>& old_output);
 
 // After an error, all is as it was. `before_step` is called before each change
 // to the disk, so that a test can fail or crash there.
