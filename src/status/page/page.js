@@ -81,8 +81,8 @@ function showFindings() {
   if (job.needs_worker) add('warning', 'Waiting for a worker', `Start one with: ${job.worker_command}`);
   if (job.skew) {
     add('warning', 'Skew', `Partition ${job.skew.partition} holds ${bytes(job.skew.bytes)}, the others ` +
-        `${bytes(job.skew.typical_bytes)} on average. A frequent key is the usual cause: ` +
-        'a combiner or a finer key helps, and more workers do not.');
+        `${bytes(job.skew.typical_bytes)} on average. A frequent key is the usual cause; ` +
+        'a combiner or a finer key helps.');
   }
   for (const [name, phase] of Object.entries(job.phases)) {
     const straggler = findStraggler(name, phase);
