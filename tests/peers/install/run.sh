@@ -33,6 +33,9 @@ try_out() {
 EOF
 }
 
+# "a (>= 1), b" becomes the lines "a" and "b".
+package_names() { tr ',' '\n' | awk 'NF { print $1 }'; }
+
 # Every library that the package's files load must come with its dependencies.
 check_dependencies() {
   local depends library owner
@@ -42,7 +45,8 @@ check_dependencies() {
     awk '$1 == "NEEDED" { print $2 }' | sort -u |
     while read -r library; do
       owner=$(dpkg -S "*-linux-gnu/$library" | cut -d: -f1 | head -n 1)
-      [[ " $depends " == *" $owner"[\ ,]* ]] || die "$library of $owner is not in Depends"
+      grep -qxFf <(dpkg-query -W -f '${Package}, ${Provides}' "$owner" | package_names) \
+        <(package_names <<<"$depends") || die "$library of $owner is not in Depends"
     done
 }
 
