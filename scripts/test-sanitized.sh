@@ -15,4 +15,5 @@ build=$root/build-sanitize
 MILLRACE_BUILD=$build CC=clang-19 CXX=clang++-19 \
   "$root/scripts/build.sh" -DCMAKE_BUILD_TYPE=Sanitize "${@/%/_test}"
 labels=$(IFS='|' && echo "^($*)\$")
-UBSAN_OPTIONS=print_stacktrace=1 run_ctest -L "$labels"
+echo "Skipping OneKeyLargerThanMemory: its bound on memory leaves no room for ASan's."
+UBSAN_OPTIONS=print_stacktrace=1 run_ctest -L "$labels" -E OneKeyLargerThanMemory

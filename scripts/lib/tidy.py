@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 ERROR = re.compile(r"^(\S+):\d+:\d+: error: .*\[clang-diagnostic-error\]", re.MULTILINE)
 FINDING_START = re.compile(r"^(?=\S+: error: )", re.MULTILINE)
+ENTRY_POINTS = ("main", "Main", "LLVMFuzzerTestOneInput")
 # Plugins, and code that includes itself for each instruction set.
 STANDS_ALONE = re.compile(r"^MILLRACE_\w*PLUGIN|foreach_target\.h", re.MULTILINE)
 
@@ -40,16 +41,19 @@ def make_batches(files: list[Path]) -> list[list[Path]]:
     return sorted(batches.values(), key=len, reverse=True)
 
 
+def include(file: Path) -> str:
+    """Lines that include `file`, with its entry points under names of their own."""
+    before = [f"#define {name} {name}_{file.stem}\n" for name in ENTRY_POINTS]
+    after = [f"#undef {name}\n" for name in ENTRY_POINTS]
+    return "".join([*before, f'#include "{file}"  // NOLINT\n', *after])
+
+
 def check(batch: list[Path], flags: dict[Path, list[str]], build: Path) -> list[str]:
     """The findings, each with its notes."""
     unit = batch[0]
     if len(batch) > 1:
         unit = build / f"tidy-{batch[0].parent.name}-{batch[0].name}"
-        includes = [
-            f'#define main main_{index}\n#include "{file}"  // NOLINT\n#undef main\n'
-            for index, file in enumerate(batch)
-        ]
-        unit.write_text("".join(includes))
+        unit.write_text("".join(map(include, batch)))
     union = dict.fromkeys(flag for file in batch for flag in flags.get(file, []))
     run = subprocess.run(
         ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit)]
