@@ -30,7 +30,7 @@ void CapHeavyKeys(std::vector<WeightedKey>& keys, uint32_t partitions) {
 
 }  // namespace
 
-std::vector<std::string> ChooseBounds(std::vector<SampledKey> sample,
+std::vector<std::string> ChooseBounds(const std::vector<SampledKey>& sample,
                                       uint32_t partitions) {
   std::vector<WeightedKey> all;
   all.reserve(sample.size());

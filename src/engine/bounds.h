@@ -13,7 +13,7 @@ namespace millrace {
 
 // Fewer than `partitions` rising keys, for Task.bounds. Bound i is the least
 // key of partition i + 1.
-std::vector<std::string> ChooseBounds(std::vector<SampledKey> sample,
+std::vector<std::string> ChooseBounds(const std::vector<SampledKey>& sample,
                                       uint32_t partitions);
 
 }  // namespace millrace

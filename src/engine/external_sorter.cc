@@ -6,7 +6,7 @@
 namespace millrace {
 namespace {
 
-constexpr size_t kLargestBlock = 64 << 10;
+constexpr size_t kLargestRunBlock = 64 << 10;
 // A merge holds this many blocks, outside the workspace.
 constexpr size_t kWidestMerge = 128;
 
@@ -16,7 +16,8 @@ ExternalSorter::ExternalSorter(const TaskContext& context, Memory memory,
                                std::string spill_dir)
     : context_(context),
       spill_dir_(std::move(spill_dir)),
-      block_memory_(Carve(memory, std::min(memory.size() / 8, kLargestBlock))),
+      block_memory_(
+          Carve(memory, std::min(memory.size() / 8, kLargestRunBlock))),
       buffer_(memory) {}
 
 template <typename Write>

@@ -12,7 +12,7 @@ namespace millrace::HWY_NAMESPACE {
 size_t ScanBytes(std::string_view text, char a, char b, uint32_t* offsets,
                  size_t* used) {
   text = text.substr(0, size_t{1} << 31);  // Offsets have 32 bits.
-  uint8_t filler = 0;
+  char filler = 0;
   while (filler == a || filler == b) ++filler;
   Blocks blocks(text, filler);
   uint32_t* out = offsets;

@@ -120,11 +120,11 @@ TEST_F(EngineTest, CancelledTaskStops) {
 TEST_F(EngineTest, OnlyTheWholeSumCanOverflow) {
   const std::string most = fmt::format("k\t{}\n", INT64_MAX);
   const std::string least = fmt::format("k\t{}\n", -INT64_MAX);
+  const std::string input = most + most + most + least + least;
   for (const uint64_t split_bytes : {10, 50, 1000}) {
-    EXPECT_THAT(Start(AppPlugin("sum"), most + most + most + least + least,
-                      {.split_bytes = split_bytes})
-                    .RunAll(),
-                ElementsAre(most));
+    EXPECT_THAT(
+        Start(AppPlugin("sum"), input, {.split_bytes = split_bytes}).RunAll(),
+        ElementsAre(most));
   }
   Start(AppPlugin("sum"), most + "k\t1\n");
   ASSERT_TRUE(RunFirst(PHASE_MAP).has_success());

@@ -132,7 +132,7 @@ void Scheduler::PickBounds() {
                   success.sample().end());
   }
   bounds_.emplace();
-  for (std::string& key : ChooseBounds(std::move(sample), plan_->reducers())) {
+  for (std::string& key : ChooseBounds(sample, plan_->reducers())) {
     bounds_->add_keys(std::move(key));
   }
   actions_.chores.emplace_back(*bounds_);
