@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 
 use_build mrrun app_wc
-(($#)) || set -- "$root"/{README.md,docs,include,src,tests}
+(($#)) || set -- "$root"/{*.md,docs/*.md,include,src}
 
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
