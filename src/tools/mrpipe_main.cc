@@ -79,9 +79,9 @@ class NumberedInput : public ChunkSource {
   Chunk chunk_;
 };
 
-class Filter {
+class PipeFilter {
  public:
-  Filter(const PipeOptions& options, Program& program, File out)
+  PipeFilter(const PipeOptions& options, Program& program, File out)
       : options_(options),
         program_(program),
         traits_(program.traits()),
@@ -191,7 +191,7 @@ absl::Status RunFilter(PipeOptions& options) {
   MR_RETURN_IF_ERROR(CompleteJobSpec(options.job));
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
-  static Filter* running = nullptr;
+  static PipeFilter* running = nullptr;
   ReportFatalSignals([plugin = options.plugin](const std::string& signal) {
     const absl::Status crash =
         absl::AbortedError(fmt::format("{} crashed with {}", plugin, signal));
@@ -203,7 +203,7 @@ absl::Status RunFilter(PipeOptions& options) {
     LogError("the plugin called exit(), so the output is incomplete");
     _exit(kExitFailure);
   });
-  Filter filter(options, *program, std::move(out));
+  PipeFilter filter(options, *program, std::move(out));
   running = &filter;
   absl::Status status = filter.Run();
   running = nullptr;
