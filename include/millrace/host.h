@@ -21,6 +21,13 @@ namespace detail {
 
 __attribute__((visibility("hidden"))) inline const MrHost* host = nullptr;
 
+inline const MrHost& Host() {
+  if (host != nullptr) return *host;
+  throw std::logic_error(
+      "a global cannot use Millrace; make it a member of the job, or a static "
+      "inside a function");
+}
+
 // Unwinds the user's code when the host has failed, or wants the task stopped.
 struct HostFailure {};
 
@@ -39,20 +46,20 @@ inline std::string_view ToView(MrBytes bytes) {
 
 // The value given with -D NAME=VALUE, or `fallback`.
 inline std::string Setting(std::string_view name, std::string_view fallback) {
-  const MrBytes value = detail::host->setting(detail::ToBytes(name));
+  const MrBytes value = detail::Host().setting(detail::ToBytes(name));
   return std::string(value.data ? detail::ToView(value) : fallback);
 }
 
 // The same for a setting that must be given. Throws if it was not.
 inline std::string Setting(std::string_view name) {
-  const MrBytes value = detail::host->setting(detail::ToBytes(name));
+  const MrBytes value = detail::Host().setting(detail::ToBytes(name));
   if (value.data) return std::string(detail::ToView(value));
   throw std::runtime_error("the job needs -D " + std::string(name) + "=VALUE");
 }
 
 // The path of the file given with --side-file NAME=PATH. Throws if none was.
 inline std::string SideFile(std::string_view name) {
-  const MrBytes path = detail::host->side_file_path(detail::ToBytes(name));
+  const MrBytes path = detail::Host().side_file_path(detail::ToBytes(name));
   if (path.data) return std::string(detail::ToView(path));
   throw std::runtime_error("the job needs --side-file " + std::string(name) +
                            "=PATH");
@@ -61,7 +68,7 @@ inline std::string SideFile(std::string_view name) {
 // Says that the task is alive. Only code that goes for seconds without
 // returning or emitting needs this.
 inline void ReportProgress(std::string_view status = {}) {
-  detail::host->progress(detail::ToBytes(status));
+  detail::Host().progress(detail::ToBytes(status));
 }
 
 // A job-wide total, exact under retries. Adding to it costs one addition, so

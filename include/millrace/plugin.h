@@ -39,11 +39,22 @@ enum Combiner {
 
 namespace detail {
 
+// Whether Job has anything of this name, be it private, overloaded or generic:
+// the name is then ambiguous in a class that also inherits it from elsewhere.
+// So a member that cannot be used is a compile error, and is never left out.
+template <typename Job, typename Other>
+struct Both : Job, Other {};
+
 #define MILLRACE_DETECT(member)            \
+  struct With_##member {                   \
+    int member;                            \
+  };                                       \
   template <typename Job, typename = void> \
-  constexpr bool has_##member = false;     \
+  constexpr bool has_##member = true;      \
   template <typename Job>                  \
-  constexpr bool has_##member<Job, std::void_t<decltype(&Job::member)>> = true
+  constexpr bool has_##member<             \
+      Job, std::void_t<decltype(&Both<Job, With_##member>::member)>> = false
+MILLRACE_DETECT(reduce);
 MILLRACE_DETECT(Reduce);
 MILLRACE_DETECT(Combine);
 MILLRACE_DETECT(FinishMap);
@@ -81,6 +92,10 @@ int Guarded(Body body) {
 template <typename Job>
 class Adapter {
  public:
+  static_assert(!std::is_final_v<Job>, "a job cannot be final");
+  static_assert(has_Reduce<Job> || !has_reduce<Job>,
+                "Reduce is written with a capital R");
+
   static MrPlugin Describe() {
     MrPlugin plugin = {};
     plugin.abi_version = MR_ABI_VERSION;

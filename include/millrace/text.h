@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "millrace/host.h"
@@ -17,6 +18,11 @@ inline namespace sdk {
 namespace detail {
 
 struct End {};
+
+// A temporary string is gone before a loop over its parts begins.
+template <typename Text>
+using IfTemporary =
+    std::enable_if_t<std::is_same_v<std::remove_const_t<Text>, std::string>>;
 
 }  // namespace detail
 
@@ -41,8 +47,8 @@ class Words {
       while (edge_ == end_ && !words_.rest_.empty()) {
         size_t used = 0;
         base_ = words_.rest_.data();
-        end_ += detail::host->scan_words(detail::ToBytes(words_.rest_),
-                                         words_.edges_, &used);
+        end_ += detail::Host().scan_words(detail::ToBytes(words_.rest_),
+                                          words_.edges_, &used);
         words_.rest_.remove_prefix(used);
       }
     }
@@ -54,6 +60,8 @@ class Words {
   };
 
   explicit Words(std::string_view text) : rest_(text) {}
+  template <typename Text, typename = detail::IfTemporary<Text>>
+  explicit Words(Text&&) = delete;
   Iterator begin() { return Iterator(*this); }
   detail::End end() const { return {}; }
 
@@ -92,7 +100,7 @@ class Parts {
       while (offset_ == end_ && !rest.empty()) {
         size_t used = 0;
         base_ = rest.data();
-        end_ += detail::host->scan_byte(
+        end_ += detail::Host().scan_byte(
             detail::ToBytes(rest), parts_.terminator_, parts_.offsets_, &used);
         rest.remove_prefix(used);
       }
@@ -113,6 +121,8 @@ class Parts {
 
   Parts(std::string_view text, char terminator)
       : rest_(text), terminator_(terminator) {}
+  template <typename Text, typename = detail::IfTemporary<Text>>
+  Parts(Text&&, char) = delete;
   Iterator begin() { return Iterator(*this); }
   detail::End end() const { return {}; }
 
@@ -123,6 +133,8 @@ class Parts {
 };
 
 inline Parts Lines(std::string_view text) { return {text, '\n'}; }
+template <typename Text, typename = detail::IfTemporary<Text>>
+Parts Lines(Text&&) = delete;
 
 // What comes before and after the first `separator`. Without one, the text and
 // nothing.
@@ -146,7 +158,7 @@ std::string Join(const Strings& strings, std::string_view separator) {
 
 // The offset of the first `needle` in `text`, or text.size().
 inline size_t Find(std::string_view text, std::string_view needle) {
-  return detail::host->find(detail::ToBytes(text), detail::ToBytes(needle));
+  return detail::Host().find(detail::ToBytes(text), detail::ToBytes(needle));
 }
 
 // An optional sign and decimal digits, and nothing else, within 64 bits.

@@ -29,6 +29,10 @@ class Values {
     Values& values_;
   };
 
+  // A copy would read on without telling the original.
+  Values(const Values&) = delete;
+  Values& operator=(const Values&) = delete;
+
   Iterator begin() { return Iterator(*this); }
   detail::End end() const { return {}; }
 

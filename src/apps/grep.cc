@@ -51,16 +51,32 @@ class Grep {
       if (found == text.size()) return;
       if (found > 0) text.remove_prefix(text.rfind('\n', found) + 1);
       const auto [line, rest] = millrace::Cut(text, '\n');
-      if (required_.size() == regex_.pattern().size() ||
-          RE2::PartialMatch({line.data(), line.size()}, regex_)) {
-        out.Emit(line);
-      }
+      if (Matches({line.data(), line.size()})) out.Emit(line);
       text = rest;
     }
   }
 
  private:
+  bool Matches(re2::StringPiece line) const {
+    if (required_.size() == regex_.pattern().size()) return true;
+    if (RE2::PartialMatch(line, regex_)) return true;
+    // Nothing matches a byte that is not UTF-8, so such a line is tried as
+    // bytes.
+    char bits = 0;
+    for (const char byte : line) bits |= byte;
+    return (bits & 0x80) != 0 && !RE2::FullMatch(line, utf8_text_) &&
+           byte_regex_.ok() && RE2::PartialMatch(line, byte_regex_);
+  }
+
+  static RE2::Options AsBytes() {
+    RE2::Options options(RE2::Latin1);
+    options.set_log_errors(false);
+    return options;
+  }
+
   const RE2 regex_;
+  const RE2 byte_regex_{regex_.pattern(), AsBytes()};
+  const RE2 utf8_text_{".*"};
   const std::string required_;
 };
 

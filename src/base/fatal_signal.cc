@@ -4,9 +4,12 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
+#include <csetjmp>
 #include <csignal>
 #include <cstring>
+#include <exception>
 #include <thread>
 
 namespace millrace {
@@ -14,6 +17,12 @@ namespace {
 
 // A crash can damage the process enough to hang the report.
 constexpr unsigned kSecondsToReport = 5;
+
+constexpr std::array kFatalSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
+std::string NameOfSignal(int number) {
+  return fmt::format("SIG{} ({})", sigabbrev_np(number), sigdescr_np(number));
+}
 
 sem_t crashed;
 std::atomic<int> crash_signal = 0;
@@ -28,6 +37,25 @@ void ParkCrashedThread(int signal_number) {
   _exit(1);
 }
 
+thread_local sigjmp_buf* escape = nullptr;
+
+void Escape(int signal_number) {
+  if (escape == nullptr) _exit(128 + signal_number);  // Another thread's crash.
+  siglongjmp(*escape, signal_number);
+}
+
+// Empty unless an exception is being handled.
+std::string DescribeException() {
+  try {
+    if (std::current_exception()) throw;
+    return "";
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
 }  // namespace
 
 void ReportFatalSignals(std::function<void(const std::string&)> report) {
@@ -38,8 +66,7 @@ void ReportFatalSignals(std::function<void(const std::string&)> report) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     while (sem_wait(&crashed) != 0) continue;
-    report(fmt::format("SIG{} ({})", sigabbrev_np(crash_signal),
-                       sigdescr_np(crash_signal)));
+    report(NameOfSignal(crash_signal));
     _exit(1);
   }).detach();
 
@@ -51,9 +78,33 @@ void ReportFatalSignals(std::function<void(const std::string&)> report) {
   action.sa_handler = ParkCrashedThread;
   action.sa_flags = SA_ONSTACK;
   sigfillset(&action.sa_mask);
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+  for (const int number : kFatalSignals) {
     sigaction(number, &action, nullptr);
   }
+}
+
+absl::Status SurviveCrash(const std::function<void()>& body) {
+  std::array<struct sigaction, kFatalSignals.size()> before;
+  struct sigaction action = {};
+  action.sa_handler = Escape;
+  for (size_t i = 0; i < before.size(); ++i) {
+    sigaction(kFatalSignals[i], &action, &before[i]);
+  }
+  const std::terminate_handler terminate = std::set_terminate(std::abort);
+  sigjmp_buf here;
+  escape = &here;
+  const int signal_number = sigsetjmp(here, /*savemask=*/1);
+  if (signal_number == 0) [&]() noexcept { body(); }();
+  escape = nullptr;
+  std::set_terminate(terminate);
+  for (size_t i = 0; i < before.size(); ++i) {
+    sigaction(kFatalSignals[i], &before[i], nullptr);
+  }
+  if (signal_number == 0) return absl::OkStatus();
+  const std::string thrown = DescribeException();
+  return absl::AbortedError(thrown.empty() ? "it crashed with " +
+                                                 NameOfSignal(signal_number)
+                                           : "it threw: " + thrown);
 }
 
 }  // namespace millrace

@@ -6,6 +6,8 @@
 #include <functional>
 #include <string>
 
+#include "base/status.h"
+
 namespace millrace {
 
 // On SEGV, BUS, FPE, ILL or ABRT, parks the thread that crashed and calls
@@ -14,6 +16,10 @@ namespace millrace {
 // hold the allocator's lock or have no stack left. Call this once, on the
 // thread that runs the user's code.
 void ReportFatalSignals(std::function<void(const std::string&)> report);
+
+// Runs `body`, and returns kAborted if it crashes or if an exception ends it.
+// The process is then fit only to report that and exit.
+absl::Status SurviveCrash(const std::function<void()>& body);
 
 }  // namespace millrace
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 namespace millrace {
@@ -72,6 +73,9 @@ absl::StatusOr<size_t> File::ReadAt(uint64_t offset, char* buffer,
 }
 
 absl::Status File::Write(std::string_view bytes) const {
+  // So that passing `ulimit -f` is an error here, and does not kill the
+  // process.
+  [[maybe_unused]] static const auto kBefore = std::signal(SIGXFSZ, SIG_IGN);
   return TransferAll(bytes.size(), "write", name_,
                      [&](size_t done) {
                        return write(fd_, bytes.data() + done,

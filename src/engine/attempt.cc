@@ -207,7 +207,7 @@ TaskOutcome Attempt::Outcome(const absl::Status& status) const {
   }
   Success& success = *outcome.mutable_success() = success_;
   for (const auto& [name, value] : context_.counters) {
-    Counter& counter = *success.add_counters();
+    CounterValue& counter = *success.add_counters();
     counter.set_name(name);
     counter.set_value(value);
   }

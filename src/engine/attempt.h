@@ -19,6 +19,9 @@ class Attempt {
   // Call it between the program's BeginTask and EndTask.
   absl::Status Run(Memory memory);
 
+  // See MapInput.
+  bool tainted() const { return input_ && input_->tainted(); }
+
   // How the attempt ends, given what Run returned or a fault that stopped it.
   TaskOutcome Outcome(const absl::Status& status) const;
 

@@ -9,6 +9,14 @@
 
 namespace millrace {
 
+namespace {
+
+bool IsNarrowed(const Task& task) {
+  return task.narrow() || !task.skip().empty();
+}
+
+}  // namespace
+
 MapInput::MapInput(const JobSpec& job, const Task& task,
                    std::unique_ptr<ChunkSource> source)
     : job_(job), task_(task), source_(std::move(source)) {
@@ -68,9 +76,9 @@ absl::Status MapInput::OnFault(absl::Status fault) {
   if (!IsNarrowed(task_) || skipped_.size() >= task_.skip_allowance()) {
     return fault;
   }
+  tainted_ = true;
   repeat_ = ++faults_ == 1;
   if (repeat_) return absl::OkStatus();
-  --records_;
   SkippedRecord& skipped = skipped_.emplace_back();
   *skipped.mutable_record() = CurrentRecord();
   skipped.set_message(MessageOf(WithContext(
@@ -90,6 +98,10 @@ void MapInput::Locate(Failure& failure) const {
   if (current_->records == 1) {
     *failure.mutable_record() = CurrentRecord();
     place = DescribeRecord(job_, task_.split(), failure.record());
+  } else if (current_->piece_offset ==
+             0) {  // Elsewhere, counting lines is slow.
+    place = fmt::format("{} or a record soon after it",
+                        DescribeRecord(job_, task_.split(), CurrentRecord()));
   }
   failure.set_message(fmt::format("{}: {}", place, failure.message()));
 }

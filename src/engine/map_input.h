@@ -26,6 +26,9 @@ class MapInput : public ChunkSource {
   // Blames `failure` on the chunk last given out.
   void Locate(Failure& failure) const;
 
+  // Whether Map went on after a fault. It may have emitted, counted or
+  // remembered part of the record, so only `skipped` is of any use.
+  bool tainted() const { return tainted_; }
   uint64_t records() const { return records_; }
   uint64_t bytes() const { return bytes_; }
   const std::vector<SkippedRecord>& skipped() const { return skipped_; }
@@ -47,6 +50,7 @@ class MapInput : public ChunkSource {
   Chunk uncut_ = {};  // The rest of the chunk that `current_` was cut from.
   int faults_ = 0;    // At `current_`.
   bool repeat_ = false;
+  bool tainted_ = false;
 };
 
 // Adds to a fault of `program` the key, or the place in `input`, that it was

@@ -11,6 +11,22 @@ TaskRunner::TaskRunner(const JobSpec& job, Program& program, uint64_t memory)
 
 TaskOutcome TaskRunner::Run(const Task& task, const TaskFiles& files,
                             Progress& progress) {
+  bool tainted = false;
+  TaskOutcome first = RunOnce(task, files, progress, tainted);
+  if (!tainted || !first.has_success()) return first;
+  // That found the bad records. Now for a run in which Map never sees them.
+  const auto& skipped = first.success().skipped();
+  Task clean = task;
+  clean.set_skip_allowance(0);
+  for (const SkippedRecord& skip : skipped) *clean.add_skip() = skip.record();
+  TaskOutcome second = RunOnce(clean, files, progress, tainted);
+  if (second.has_success())
+    *second.mutable_success()->mutable_skipped() = skipped;
+  return second;
+}
+
+TaskOutcome TaskRunner::RunOnce(const Task& task, const TaskFiles& files,
+                                Progress& progress, bool& tainted) {
   TaskContext context = {job_, task, progress};
   Attempt attempt(program_, context, files);
   const absl::StatusOr<Memory> memory = workspace_.Get();
@@ -23,6 +39,7 @@ TaskOutcome TaskRunner::Run(const Task& task, const TaskFiles& files,
   if (!status.ok()) outcome = attempt.Outcome(status);
   program_.EndTask();
   running_ = nullptr;
+  tainted = attempt.tainted();
   return status.ok() ? attempt.Outcome(status) : outcome;
 }
 

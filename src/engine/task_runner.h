@@ -33,6 +33,9 @@ class TaskRunner {
   TaskOutcome DescribeCrash(const std::string& signal) const;
 
  private:
+  TaskOutcome RunOnce(const Task& task, const TaskFiles& files,
+                      Progress& progress, bool& tainted);
+
   const JobSpec& job_;
   Program& program_;
   Workspace workspace_;

@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "engine/local_shuffle.h"
-#include "engine/map_input.h"
 #include "gearman/protocol.h"
 #include "gearman/sub_job_payload.h"
 #include "program/plugin.h"
@@ -57,19 +56,13 @@ PayloadRunner::PayloadRunner(std::unique_ptr<Program> program, JobSpec job,
                              size_t memory)
     : program_(std::move(program)),
       job_(std::move(job)),
+      task_(TaskForStream(std::string(kPayloadName))),
       workspace_(memory),
       spill_dir_(SpillFolder()) {}
 
-absl::Status PayloadRunner::RunTask(const std::function<absl::Status()>& body) {
-  absl::Status status = program_->BeginTask(context_);
-  if (status.ok()) status = body();
-  if (absl::IsAborted(status)) {
-    Failure failure;
-    failure.set_message(MessageOf(status));
-    BlameFault(*program_, nullptr, failure);
-    status = absl::AbortedError(failure.message());
-  }
-  program_->EndTask();
+absl::Status PayloadRunner::RunTask(const MapInput* input,
+                                    const std::function<absl::Status()>& body) {
+  absl::Status status = RunLocalTask(*program_, context_, input, body);
   context_.counters.clear();  // The protocol has no place for them.
   return status;
 }
@@ -79,16 +72,17 @@ absl::StatusOr<std::string> PayloadRunner::Map(std::string_view payload,
   MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get());
   const auto shuffle =
       LocalShuffle::Create(program_->traits(), context_, memory, spill_dir_);
-  MR_RETURN_IF_ERROR(RunTask([&] {
-    return program_->Map(*ReadBytes(job_.input_format(), kPayloadName, payload),
-                         *shuffle);
-  }));
+  MapInput input(job_, task_,
+                 ReadBytes(job_.input_format(), kPayloadName, payload));
+  MR_RETURN_IF_ERROR(
+      RunTask(&input, [&] { return program_->Map(input, *shuffle); }));
   return use(*shuffle);
 }
 
 absl::StatusOr<std::string> PayloadRunner::Reduce(GroupSource& groups) {
   ResultSink sink;
-  MR_RETURN_IF_ERROR(RunTask([&] { return program_->Reduce(groups, sink); }));
+  MR_RETURN_IF_ERROR(
+      RunTask(nullptr, [&] { return program_->Reduce(groups, sink); }));
   return std::move(sink.result);
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/local_task.h"
 #include "engine/workspace.h"
 #include "program/program.h"
 
@@ -36,7 +37,8 @@ class PayloadRunner {
  private:
   PayloadRunner(std::unique_ptr<Program> program, JobSpec job, size_t memory);
 
-  absl::Status RunTask(const std::function<absl::Status()>& body);
+  absl::Status RunTask(const MapInput* input,
+                       const std::function<absl::Status()>& body);
 
   const std::unique_ptr<Program> program_;
   const JobSpec job_;

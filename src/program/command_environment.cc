@@ -18,6 +18,11 @@ std::string VariableName(std::string name) {
   return name;
 }
 
+absl::Status OnlyAVariable(std::string_view setting, std::string_view option) {
+  return absl::InvalidArgumentError(fmt::format(
+      "-D {} only sets a variable; use {} for that", setting, option));
+}
+
 }  // namespace
 
 ChildProcess::Variables TaskVariables(const TaskContext& context) {
@@ -51,7 +56,8 @@ ChildProcess::Variables WithInputVariables(ChildProcess::Variables variables,
   return variables;
 }
 
-absl::Status CheckHadoopSettings(const JobSpec& job) {
+absl::Status CheckHadoopSettings(const TaskContext& context) {
+  const JobSpec& job = context.job;
   const Commands& commands = job.commands();
   struct Counterpart {
     std::string_view setting;
@@ -73,11 +79,18 @@ absl::Status CheckHadoopSettings(const JobSpec& job) {
       {"mapred.text.key.comparator.options", "--sort", order},
   }};
   if (commands.reducer().empty()) return absl::OkStatus();
+  for (const Setting& setting : job.settings()) {
+    if ((setting.name() == "mapreduce.job.reduces" ||
+         setting.name() == "mapred.reduce.tasks") &&
+        setting.value() != std::to_string(context.task.partitions())) {
+      return OnlyAVariable(setting.name(),
+                           setting.value() == "0" ? "no --reducer" : "-r");
+    }
+  }
   for (const auto& [setting, option, given] : counterparts) {
     if (!given &&
         std::ranges::count(job.settings(), setting, &Setting::name) > 0) {
-      return absl::InvalidArgumentError(fmt::format(
-          "-D {} only sets a variable; use {} for that", setting, option));
+      return OnlyAVariable(setting, option);
     }
   }
   return absl::OkStatus();

@@ -18,7 +18,7 @@ ChildProcess::Variables WithInputVariables(ChildProcess::Variables variables,
 
 // Refuses a -D setting that would change a Hadoop job's result, because here it
 // would not. The message names the option to use.
-absl::Status CheckHadoopSettings(const JobSpec& job);
+absl::Status CheckHadoopSettings(const TaskContext& context);
 
 }  // namespace millrace
 

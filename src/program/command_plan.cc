@@ -51,6 +51,11 @@ absl::Status PlanKeyFields(const Commands& commands, CommandPlan& plan) {
   if (plan.key_fields == 0) {
     // A built-in must not fold by other fields than the user had in mind.
     plan.key_fields = plan.values == CommandPlan::Values::kText ? named : 1;
+    const bool to_line_end =
+        std::ranges::any_of(plan.order, [](const SortKey& key) {
+          return key.first_field > 1 && key.last_field == 0 && !key.numeric;
+        });
+    if (to_line_end && plan.key_fields == named) plan.key_fields = UINT32_MAX;
   }
   if (named <= plan.key_fields) return absl::OkStatus();
   return absl::InvalidArgumentError(

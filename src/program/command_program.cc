@@ -33,7 +33,7 @@ class CommandProgram : public Program {
 
   absl::Status BeginTask(TaskContext& context) override {
     context_ = &context;
-    return CheckHadoopSettings(context.job);
+    return CheckHadoopSettings(context);
   }
   void EndTask() override { context_ = nullptr; }
 

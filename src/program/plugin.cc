@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/fatal_signal.h"
 #include "base/file.h"
 #include "program/plugin_host.h"
 
@@ -115,7 +116,12 @@ absl::StatusOr<std::unique_ptr<Program>> Load(const fs::path& path,
         "it is not a shared object; build one with g++ -shared -fPIC");
   }
   // With a slash in the name, dlopen searches nowhere else.
-  void* library = dlopen(("." / path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  const fs::path explicit_path = "." / path;
+  void* library = nullptr;
+  MR_RETURN_IF_ERROR(
+      SurviveCrash([&] {  // This constructs the plugin's globals.
+        library = dlopen(explicit_path.c_str(), RTLD_NOW | RTLD_LOCAL);
+      }));
   if (library == nullptr) return absl::InvalidArgumentError(dlerror());
   const auto describe = reinterpret_cast<decltype(&millrace_plugin)>(
       dlsym(library, "millrace_plugin"));

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/log.h"
-#include "base/pair_list.h"
 #include "millrace/text.h"
 #include "program/builtin_reducer.h"
 #include "text/scan.h"
@@ -71,17 +70,12 @@ class PluginProgram : public Program {
   void EndTask() override {
     current_key = {};
     if (std::exchange(begun_, false)) plugin_.end(state_);
-    if (context_ != nullptr) Check(0, "tear-down").IgnoreError();
     context_ = nullptr;
     running = nullptr;
   }
 
   absl::Status Map(ChunkSource& input, PairSink& out) override {
-    // A record that may yet be skipped must leave no pairs behind.
-    const bool hold_back =
-        IsNarrowed(context_->task) && context_->task.skip_allowance() > 0;
-    PairList held;
-    pairs_ = hold_back ? &held : &out;
+    pairs_ = &out;
     while (true) {
       MR_ASSIGN_OR_RETURN(const Chunk* chunk, input.Next());
       if (chunk == nullptr) break;
@@ -89,11 +83,7 @@ class PluginProgram : public Program {
       MR_RETURN_IF_ERROR(host_error_);
       if (!status.ok()) MR_RETURN_IF_ERROR(input.OnFault(status));
       in_map_ = false;
-      if (!hold_back) continue;
-      if (status.ok()) MR_RETURN_IF_ERROR(out.Add(held.pairs()));
-      held.Clear();
     }
-    pairs_ = &out;
     return Check(plugin_.finish_map(state_), "FinishMap");
   }
 
@@ -165,9 +155,9 @@ class PluginProgram : public Program {
   const JobSpec& job() const { return context_->job; }
 
   void Count(std::string_view counter, int64_t amount) {
-    auto found = new_counts_.find(counter);
-    if (found == new_counts_.end())
-      found = new_counts_.emplace(counter, 0).first;
+    auto& counters = context_->counters;
+    auto found = counters.find(counter);
+    if (found == counters.end()) found = counters.emplace(counter, 0).first;
     found->second += amount;
   }
 
@@ -237,17 +227,10 @@ class PluginProgram : public Program {
     return !host_error_.ok();
   }
 
-  // Turns what a call into the plugin returned into a status. Only a call that
-  // succeeded adds to the counters.
+  // Turns what a call into the plugin returned into a status.
   absl::Status Check(int result, std::string_view function) {
     const bool failed = std::exchange(rejected_pair_, false) || result != 0;
-    if (!failed && host_error_.ok()) {
-      for (const auto& [name, amount] : new_counts_) {
-        context_->counters[name] += amount;
-      }
-      failed_key_.reset();
-    }
-    new_counts_.clear();
+    if (!failed && host_error_.ok()) failed_key_.reset();
     if (!host_error_.ok() || !failed) return host_error_;
     failed_key_.reset();
     failed_key_ = CurrentKey();
@@ -268,7 +251,6 @@ class PluginProgram : public Program {
   ByteSink* bytes_ = nullptr;
   std::vector<Pair> numbers_;
   uint64_t emits_ = 0;
-  std::map<std::string, int64_t, std::less<>> new_counts_;
 
   // These two hold even if the user's code swallows the exception.
   absl::Status host_error_;

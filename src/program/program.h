@@ -28,11 +28,6 @@ struct TaskContext {
   std::string stderr_tail;  // The end of what its commands wrote to stderr.
 };
 
-// Whether Map gets the task's input one record at a time.
-inline bool IsNarrowed(const Task& task) {
-  return task.narrow() || !task.skip().empty();
-}
-
 // One task at a time, on one thread. A fault of the user's code is kAborted;
 // an error from a source or sink is returned as it came.
 class Program {

@@ -14,17 +14,13 @@
 namespace millrace {
 namespace {
 
-absl::Status Changed(std::string_view name) {
-  return BadInput(name, "the file changed after the job started");
-}
-
 absl::Status CheckStamp(const Piece& piece, const struct stat& info) {
   const FileStamp& stamp = piece.stamp();
   if (std::cmp_equal(info.st_size, stamp.size()) &&
       (piece.spooled() || ModifiedNanoseconds(info) == stamp.modified_ns())) {
     return absl::OkStatus();
   }
-  return Changed(piece.name());
+  return FileChanged(piece.name());
 }
 
 class FileRange : public ByteSource {
@@ -36,7 +32,7 @@ class FileRange : public ByteSource {
     const size_t size = std::min<uint64_t>(buffer.size(), end_ - next_);
     MR_ASSIGN_OR_RETURN(const size_t count,
                         file_.ReadAt(next_, buffer.data(), size));
-    if (count < size) return Changed(file_.name());
+    if (count < size) return FileChanged(file_.name());
     next_ += count;
     MR_RETURN_IF_ERROR(progress_.Tick(count));
     return count;
@@ -56,6 +52,12 @@ int64_t ModifiedNanoseconds(const struct stat& info) {
   // Unsigned, so that an absurd date wraps around.
   return static_cast<int64_t>(info.st_mtim.tv_sec * uint64_t{1'000'000'000} +
                               info.st_mtim.tv_nsec);
+}
+
+absl::Status FileChanged(std::string_view name) {
+  return BadInput(name,
+                  "the file changed after the job started; to resume, put it "
+                  "back with its old modification time, or else start afresh");
 }
 
 absl::Status InputError(std::string_view action, std::string_view name) {

@@ -19,6 +19,8 @@ namespace millrace {
 
 int64_t ModifiedNanoseconds(const struct stat& info);
 
+absl::Status FileChanged(std::string_view name);
+
 // The text of errno as bad input, if it says that the user's file is missing or
 // forbidden.
 absl::Status InputError(std::string_view action, std::string_view name);

@@ -7,11 +7,10 @@
 #include <cstdlib>
 #include <limits>
 
-#include "absl/cleanup/cleanup.h"
-#include "base/fatal_signal.h"
 #include "base/log.h"
 #include "cli/options.h"
 #include "engine/local_shuffle.h"
+#include "engine/local_task.h"
 #include "engine/pair_lines.h"
 #include "program/builtin_reducer.h"
 #include "program/plugin.h"
@@ -92,11 +91,7 @@ class PipeFilter {
   }
 
   absl::Status Run() {
-    {
-      const absl::Cleanup end_task = [this] { program_.EndTask(); };
-      MR_RETURN_IF_ERROR(WithKey(program_.BeginTask(context_)));
-      MR_RETURN_IF_ERROR(WithKey(options_.is_map ? Map() : Reduce()));
-    }
+    MR_RETURN_IF_ERROR(options_.is_map ? Map() : Reduce());
     for (const std::string& warning : context_.warnings) LogWarning(warning);
     for (const auto& [name, value] : context_.counters) {
       // The form in which Hadoop collects them.
@@ -106,18 +101,19 @@ class PipeFilter {
     return out_.Flush();
   }
 
-  absl::Status WithKey(const absl::Status& status) const {
-    const std::optional<std::string_view> key = program_.CurrentKey();
-    if (!absl::IsAborted(status) || !key) return status;
-    return WithContext(status, "at the key " + Quoted(*key));
-  }
-
  private:
   absl::Status Map() {
     InputFormat format = options_.job.input_format();
     if (traits_.whole_file()) format.set_records(InputFormat::WHOLE_FILE);
     const uint32_t input = std::max(options_.input - 1, 0);
-    NumberedInput records(ReadStream(format, in_), input);
+    MapInput records(
+        options_.job, task_,
+        std::make_unique<NumberedInput>(ReadStream(format, in_), input));
+    return RunLocalTask(program_, context_, &records,
+                        [&] { return MapRecords(records, input); });
+  }
+
+  absl::Status MapRecords(ChunkSource& records, uint32_t input) {
     if (!traits_.has_reduce()) return program_.MapToOutput(records, Result());
 
     PairLineWriter lines(traits_, input, out_);
@@ -140,7 +136,8 @@ class PipeFilter {
     MR_ASSIGN_OR_RETURN(const auto shuffle, MakeShuffle());
     MR_RETURN_IF_ERROR(
         ReadPairLines(traits_, in_, options_.scratch_dir, *shuffle));
-    return program_.Reduce(*shuffle, Result());
+    return RunLocalTask(program_, context_, nullptr,
+                        [&] { return program_.Reduce(*shuffle, Result()); });
   }
 
   absl::StatusOr<std::unique_ptr<LocalShuffle>> MakeShuffle() {
@@ -162,7 +159,7 @@ class PipeFilter {
   const File in_{STDIN_FILENO, options_.name};
   BufferedOutput out_;
   LineEscaper escaper_{out_};
-  Task task_;
+  Task task_ = TaskForStream(options_.name);
   Progress progress_;
   TaskContext context_{options_.job, task_, progress_};
 };
@@ -191,23 +188,7 @@ absl::Status RunFilter(PipeOptions& options) {
   MR_RETURN_IF_ERROR(CompleteJobSpec(options.job));
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
-  static PipeFilter* running = nullptr;
-  ReportFatalSignals([plugin = options.plugin](const std::string& signal) {
-    const absl::Status crash =
-        absl::AbortedError(fmt::format("{} crashed with {}", plugin, signal));
-    LogError(MessageOf(running ? running->WithKey(crash) : crash));
-  });
-  // An exit(0) in the plugin would pass off part of the output as all of it.
-  std::atexit([] {
-    if (running == nullptr) return;
-    LogError("the plugin called exit(), so the output is incomplete");
-    _exit(kExitFailure);
-  });
-  PipeFilter filter(options, *program, std::move(out));
-  running = &filter;
-  absl::Status status = filter.Run();
-  running = nullptr;
-  return status;
+  return Filter(options, *program, std::move(out)).Run();
 }
 
 void AddSharedOptions(CommandLine& command_line, PipeOptions& options) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -12,11 +13,11 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "base/fatal_signal.h"
 #include "base/log.h"
+#include "base/stop_signal.h"
 #include "cli/options.h"
 #include "coordinator/core/commit.h"
-#include "engine/map_input.h"
+#include "engine/local_task.h"
 #include "program/plugin.h"
 #include "records/output_writer.h"
 #include "records/split_reader.h"
@@ -100,24 +101,8 @@ absl::Status MapAndReduce(const JobSpec& job, const Task& task,
   Progress progress;
   TaskContext context = {job, task, progress};
   MapInput input(job, task, ReadSplit(job, task.split(), progress));
-  const auto locate = [&](std::string message) {
-    Failure failure;
-    failure.set_message(std::move(message));
-    BlameFault(program, &input, failure);
-    return failure.message();
-  };
-  ReportFatalSignals([&](const std::string& signal) {
-    LogError(locate(program.identity().name() + " crashed with " + signal));
-  });
-  // Runs `work` as a task of its own, with a fresh instance of the user's code.
-  const auto as_task = [&](auto work) {
-    absl::Status status = program.BeginTask(context);
-    if (status.ok()) status = work();
-    if (absl::IsAborted(status)) {
-      status = absl::AbortedError(locate(MessageOf(status)));
-    }
-    program.EndTask();
-    return status;
+  const auto as_task = [&](const std::function<absl::Status()>& body) {
+    return RunLocalTask(program, context, &input, body);
   };
 
   if (program.traits().has_reduce()) {
@@ -152,6 +137,12 @@ absl::Status RunSequentially(SequentialOptions& options) {
   const absl::Cleanup remove_scratch = [&] {
     fs::remove_all(scratch, ignored);
   };
+
+  OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [scratch](int number) {
+    std::error_code gone;
+    fs::remove_all(scratch, gone);
+    _exit(128 + number);
+  });
 
   MR_ASSIGN_OR_RETURN(const Listing listing,
                       ListInputs(options.inputs, scratch));

@@ -110,6 +110,8 @@ TEST_F(AppsTest, GrepAgreesWithGnuGrep) {
         Shell(fmt::format("LC_ALL=C.UTF-8 grep -E '{}' in", pattern)).out)
         << pattern;
   }
+  dir_.Write("latin1", "caf\xE9 x\n");
+  EXPECT_EQ(Output("-D 'pattern=caf.*x' grep latin1"), "caf\xE9 x\n");
   EXPECT_THAT(Error("grep in"), HasSubstr("needs -D pattern="));
   EXPECT_THAT(Error("-D 'pattern=(' grep in"), HasSubstr("bad pattern"));
 }

@@ -242,6 +242,28 @@ TEST_F(CommandsTest, OptionsThatCannotWorkAreRefused) {
   EXPECT_THAT(Failure("--mapper cat --reducer cat -D "
                       "stream.num.map.output.key.fields=2 in"),
               HasSubstr("use --key-fields"));
+  const std::string one_reducer =
+      "--mapper cat --reducer cat -D mapreduce.job.reduces=1 in";
+  EXPECT_THAT(Failure(one_reducer), HasSubstr("use -r"));
+  EXPECT_EQ(Try(one_reducer + " -r 1").status, 0);
+}
+
+TEST_F(CommandsTest, AnOpenSortKeyRunsToTheEndOfTheLine) {
+  dir_.Write("rows", "a\t1\tz\nb\t1\ty\nc\t0\n");
+  EXPECT_EQ(Output("-r 1 --mapper cat --reducer cat --sort -k2 rows"),
+            "c\t0\nb\t1\ty\na\t1\tz\n");
+}
+
+TEST_F(CommandsTest, AScriptEditedDuringTheJobFailsIt) {
+  dir_.Write("map.sh", "cat\n");
+  EXPECT_THAT(
+      Failure("--mapper 'sh map.sh' --reducer 'cat; echo cat >> map.sh' in"),
+      HasSubstr("map.sh: the file changed"));
+}
+
+TEST_F(CommandsTest, AFileSizeLimitIsAWriteError) {
+  EXPECT_EQ(Try("--mapper 'seq 200000' in", "ulimit -f 100;").status, 1);
+  EXPECT_THAT(log_, HasSubstr("File too large"));
 }
 
 TEST_F(CommandsTest, BackgroundProcessesEndWithTheAttempt) {

@@ -50,7 +50,9 @@ TEST_F(EngineTest, NarrowingFindsTheRecord) {
   const Failure wide = job.Run(task).failure();
   EXPECT_EQ(wide.kind(), Failure::FAULT);
   EXPECT_FALSE(wide.has_record());
-  EXPECT_THAT(wide.message(), HasSubstr("in.txt: Map of shape_Faulty failed"));
+  EXPECT_THAT(
+      wide.message(),
+      HasSubstr("in.txt:1 or a record soon after it: Map of shape_Faulty"));
   EXPECT_FALSE(std::filesystem::exists(job.OutputOf(PHASE_MAP, 0)));
 
   task.set_narrow(true);

@@ -93,7 +93,7 @@ class LocalJob : private MapOutputSource {
       const Success& success = outcome.success();
       sample_.insert(sample_.end(), success.sample().begin(),
                      success.sample().end());
-      for (const Counter& counter : success.counters()) {
+      for (const CounterValue& counter : success.counters()) {
         counters[counter.name()] += counter.value();
       }
       bytes_spilled += success.stats().bytes_spilled();

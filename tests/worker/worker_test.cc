@@ -251,11 +251,11 @@ TEST_F(WorkerTest, SaysOnceWhyAPluginCannotRun) {
       {"./text.so", "cannot load the plugin ./text.so"},
       {WORKER_TEST_PLUGINS "/crash_at_load.so",
        "crash_at_load.so died 3 times in a row while starting: it was killed "
-       "by signal 11"}};
+       "by signal 9"}};
   StartCoordinator();
   for (const auto& [plugin, message] : cases) {
     const Finished run =
-        RunShell(dir_.path(), "ulimit -c 0; mrworker -j 4 --job out " + plugin);
+        RunShell(dir_.path(), "mrworker -j 4 --job out " + plugin);
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(SortedLines(run.err), ElementsAre(HasSubstr(message)));
   }

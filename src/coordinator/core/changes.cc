@@ -96,8 +96,7 @@ bool SameFile(const Piece& a, const Piece& b) {
 absl::Status CheckUnchanged(const std::string& path, const FileStamp& stamp) {
   MR_ASSIGN_OR_RETURN(const FileStamp now, StampOf(path));
   if (SameStamp(now, stamp)) return absl::OkStatus();
-  return absl::InvalidArgumentError(path +
-                                    ": the file changed after the job started");
+  return FileChanged(path);
 }
 
 }  // namespace
@@ -129,6 +128,9 @@ void StampScripts(JobRequest& request) {
 absl::Status CheckUnchanged(const JobRequest& request) {
   for (const SideFile& file : request.job().side_files()) {
     MR_RETURN_IF_ERROR(CheckUnchanged(file.path(), file.stamp()));
+  }
+  for (const SideFile& script : request.scripts()) {
+    MR_RETURN_IF_ERROR(CheckUnchanged(script.name(), script.stamp()));
   }
   constexpr size_t kBatch = 1024;
   const size_t files = request.files_size();

@@ -21,7 +21,8 @@ inline bool SameStamp(const FileStamp& a, const FileStamp& b) {
 // file, so that an edit to one counts as a change, as a rebuilt plugin does.
 void StampScripts(JobRequest& request);
 
-// Fails, naming the file, if an input or side file differs from its stamp.
+// Fails, naming the file, if an input, side file or script differs from its
+// stamp.
 absl::Status CheckUnchanged(const JobRequest& request);
 
 // The first thing that makes `now` another job than `before`, such as

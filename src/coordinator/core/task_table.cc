@@ -138,7 +138,7 @@ void TaskTable::Count(Phase phase, const Success& success, int sign) {
   sum.set_bytes_out(sum.bytes_out() + sign * stats.bytes_out());
   sum.set_bytes_spilled(sum.bytes_spilled() + sign * stats.bytes_spilled());
   if (phase == PHASE_SAMPLE) return;  // Maps count those records.
-  for (const Counter& counter : success.counters()) {
+  for (const CounterValue& counter : success.counters()) {
     counters_[counter.name()] += sign * static_cast<uint64_t>(counter.value());
   }
 }

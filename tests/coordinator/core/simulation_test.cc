@@ -182,7 +182,7 @@ class Simulation {
     files_[KeyOf(task.attempt())] = {version};
     Success& success = *report.outcome.mutable_success();
     success.set_digest(version);
-    Counter& counter = *success.add_counters();
+    CounterValue& counter = *success.add_counters();
     counter.set_name("versions");
     counter.set_value(version + 1);
   }

@@ -1,5 +1,5 @@
-// Dies before anything can be asked of it.
+// Dies, with no chance to say why, before anything can be asked of it.
 
 #include <csignal>
 
-__attribute__((constructor)) static void Crash() { std::raise(SIGSEGV); }
+__attribute__((constructor)) static void Crash() { std::raise(SIGKILL); }

@@ -1,0 +1,89 @@
+// Plugins as people write them, mistakes included: each must work, or fail with
+// its cause.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "support/process.h"
+
+namespace millrace {
+namespace {
+
+using testing::HasSubstr;
+
+class SdkTest : public testing::Test {
+ protected:
+  Finished Compile(const std::string& code, const std::string& flags = "") {
+    dir_.Write("job.cc",
+               "#include <millrace/millrace.h>\nusing namespace millrace;\n" +
+                   code + "\nMILLRACE_PLUGIN(Job);\n");
+    return Shell(
+        fmt::format("g++ {} -shared -fPIC -I'{}/include' job.cc -o job.so",
+                    flags, MILLRACE_SOURCE_DIR));
+  }
+
+  Finished Shell(const std::string& command) {
+    return RunShell(dir_.path(), command);
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(SdkTest, MistakesThatWouldLoseDataDoNotCompile) {
+  const std::string map = "void Map(const Chunk&, Emitter&) {}";
+  const std::pair<std::string, std::string> mistakes[] = {
+      {map + "void Reduce(std::string_view, Values, Output&) {}", "deleted"},
+      {map + "private: void Reduce(std::string_view, Values&, Output&) {}",
+       "private"},
+      {map + "void reduce(std::string_view, Values&, Output&) {}", "capital R"},
+      {"void Map(const Chunk&, Emitter&) { Words(std::string()); }", "deleted"},
+  };
+  for (const auto& [members, complaint] : mistakes) {
+    EXPECT_THAT(Compile("struct Job {" + members + "};", "-fsyntax-only").err,
+                HasSubstr(complaint))
+        << members;
+  }
+}
+
+TEST_F(SdkTest, GenericReduceRunsAndSkippedRecordsLeaveNoState) {
+  const Finished compiler = Compile(R"(
+    struct Job {
+      void Map(const Chunk& chunk, Emitter&) {
+        for (auto line : chunk.Lines()) {
+          ++seen;
+          std::stoi(std::string(line));
+        }
+      }
+      void FinishMap(Emitter& out) { out.Emit("seen", seen); }
+      void Reduce(std::string_view key, auto& values, auto& out) {
+        out.Line(key, '=', values.Sum());
+      }
+      int seen = 0;
+    };)",
+                                    "-std=c++20");
+  ASSERT_EQ(compiler.status, 0) << compiler.err;
+  dir_.Write("in", "1\noops\n2\nno\n3\n");
+  EXPECT_EQ(Shell("mrrun --skip-bad-records 2 ./job.so in").status, 0);
+  EXPECT_EQ(ReadOutput(dir_.path()), "seen=3\n");
+  EXPECT_THAT(dir_.Read("_SKIPPED"), testing::ContainsRegex("in:2: .*in:4: "));
+}
+
+TEST_F(SdkTest, FailureWhileLoadingGivesOneMessage) {
+  const Finished compiler = Compile(R"(
+    const std::string global = getenv("CRASH") ? (abort(), "") : Setting("x", "");
+    struct Job { void Map(const Chunk&, Emitter&) {} };)");
+  ASSERT_EQ(compiler.status, 0) << compiler.err;
+  dir_.Write("in", "a\n");
+  for (const auto& [environment, cause] :
+       {std::pair("", "a global"), std::pair("CRASH=1", "SIGABRT")}) {
+    const Finished job =
+        Shell(fmt::format("{} mrrun ./job.so in", environment));
+    EXPECT_EQ(job.status, 1);
+    EXPECT_THAT(SortedLines(job.err),
+                testing::ElementsAre(
+                    testing::AllOf(HasSubstr("job.so"), HasSubstr(cause))));
+  }
+}
+
+}  // namespace
+}  // namespace millrace
