@@ -188,7 +188,7 @@ absl::Status RunFilter(PipeOptions& options) {
   MR_RETURN_IF_ERROR(CompleteJobSpec(options.job));
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
-  return Filter(options, *program, std::move(out)).Run();
+  return PipeFilter(options, *program, std::move(out)).Run();
 }
 
 void AddSharedOptions(CommandLine& command_line, PipeOptions& options) {
