@@ -108,6 +108,10 @@ typedef struct MrPlugin {
   int32_t group_separator;
   uint32_t group_bytes;
 
+  // The plugin stores 1 here as it works, and the host now and then takes that
+  // as progress and stores 0. Both are atomic. It may be null.
+  uint32_t* pulse;
+
   // Called around each task, with the state that `begin` made.
   int (*begin)(void** state);
   int (*finish_map)(void* state);  // After the last chunk; may emit.

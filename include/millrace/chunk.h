@@ -24,12 +24,9 @@ class Records {
   detail::End end() const { return {}; }
   bool operator!=(detail::End) const { return !done_; }
   std::string_view operator*() const { return record_; }
-  // The record with its last newline.
-  std::string_view whole() const {
-    return {record_.data(), static_cast<size_t>(rest_.data() - record_.data())};
-  }
 
   void operator++() {
+    detail::Pulse();
     done_ = rest_.empty() && started_;  // An empty file is one record.
     started_ = true;
     size_t size = chunk_.record_bytes > 0 ? chunk_.record_bytes : rest_.size();
@@ -65,6 +62,9 @@ class Chunk {
   std::string_view file() const { return detail::ToView(chunk_.file); }
   // Which INPUT argument the file came from, from 0.
   uint32_t input() const { return chunk_.input; }
+
+  // False under --records fixed:N and --records file.
+  bool has_lines() const { return chunk_.lines_per_record > 0; }
 
   sdk::Words Words() const { return sdk::Words(text()); }
   Parts Lines() const { return sdk::Lines(text()); }

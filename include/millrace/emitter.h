@@ -103,6 +103,7 @@ class Emitter {
     pair->key_size = static_cast<uint32_t>(key.size());
     pair->value_size = value_size;
     next_ = pair + 1;
+    detail::Pulse();
     if (pair + 1 == pairs_ + kBatch) Flush();
   }
 

@@ -21,6 +21,11 @@ namespace detail {
 
 __attribute__((visibility("hidden"))) inline const MrHost* host = nullptr;
 
+__attribute__((visibility("hidden"))) inline uint32_t pulse = 0;
+
+// A sign of life that is cheap enough for every record.
+inline void Pulse() { __atomic_store_n(&pulse, 1, __ATOMIC_RELAXED); }
+
 inline const MrHost& Host() {
   if (host != nullptr) return *host;
   throw std::logic_error(
@@ -66,7 +71,7 @@ inline std::string SideFile(std::string_view name) {
 }
 
 // Says that the task is alive. Only code that goes for seconds without
-// returning or emitting needs this.
+// emitting or moving to the next line, record or value needs this.
 inline void ReportProgress(std::string_view status = {}) {
   detail::Host().progress(detail::ToBytes(status));
 }

@@ -100,6 +100,7 @@ class Adapter {
     MrPlugin plugin = {};
     plugin.abi_version = MR_ABI_VERSION;
     plugin.group_separator = -1;
+    plugin.pulse = &pulse;
     plugin.begin = Begin;
     plugin.finish_map = FinishMap;
     plugin.end = [](void* state) { delete static_cast<Adapter*>(state); };

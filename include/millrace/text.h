@@ -43,6 +43,7 @@ class Words {
 
    private:
     void Scan() {
+      detail::Pulse();
       edge_ = end_ = words_.edges_;
       while (edge_ == end_ && !words_.rest_.empty()) {
         size_t used = 0;
@@ -84,6 +85,7 @@ class Parts {
       return {start_, static_cast<size_t>(stop_ - start_)};
     }
     void operator++() {
+      detail::Pulse();
       start_ = stop_ + 1;
       if (++offset_ < end_) {
         stop_ = base_ + *offset_;

@@ -22,7 +22,11 @@ class Values {
    public:
     explicit Iterator(Values& values) : values_(values) {}
     std::string_view operator*() const { return values_.Text(); }
-    void operator++() { values_.Advance(); }
+    void operator++() {
+      detail::Pulse();
+      if (values_.in_group_)
+        values_.Advance();  // Sum or Count may have ended it.
+    }
     bool operator!=(detail::End) const { return values_.in_group_; }
 
    private:
@@ -70,6 +74,7 @@ class Values {
       std::string_view key = values.key();
       // The batch's last group outlives the batch.
       if (values.index_ == values.last_start_) key = kept_key = key;
+      detail::Pulse();
       values.in_group_ = true;
       current_key = detail::ToBytes(key);
       try {

@@ -7,13 +7,16 @@ namespace {
 struct Sort {
   static constexpr bool kTotalOrder = true;
 
+  // The value is what must follow the record: binary ones get no newline.
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
-    for (const std::string_view record : chunk.Records()) out.Emit(record);
+    for (const std::string_view record : chunk.Records()) {
+      out.Emit(record, {record.end(), chunk.has_lines() ? 1U : 0U});
+    }
   }
 
-  void Reduce(std::string_view record, millrace::Values& copies,
+  void Reduce(std::string_view record, millrace::Values& endings,
               millrace::Output& out) {
-    for (auto left = copies.Count(); left > 0; --left) out.Line(record);
+    for (const std::string_view ending : endings) out.Raw(record, ending);
   }
 };
 

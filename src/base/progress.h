@@ -23,7 +23,13 @@ class Progress {
     bytes_done_.fetch_add(bytes, std::memory_order_relaxed);
     return cancelled() ? absl::CancelledError("cancelled") : absl::OkStatus();
   }
-  uint64_t ticks() const { return ticks_; }
+  // Also counts it as a sign of life when `pulse`, which lives for ever, is
+  // set.
+  void Watch(uint32_t* pulse) { pulse_ = pulse; }
+  uint64_t ticks() {
+    if (uint32_t* pulse = pulse_) ticks_ += std::atomic_ref(*pulse).exchange(0);
+    return ticks_;
+  }
   uint64_t bytes_done() const { return bytes_done_; }
 
   void Cancel() { cancelled_ = true; }
@@ -42,6 +48,7 @@ class Progress {
  private:
   std::atomic<uint64_t> ticks_ = 0;
   std::atomic<uint64_t> bytes_done_ = 0;
+  std::atomic<uint32_t*> pulse_ = nullptr;
   std::atomic<bool> cancelled_ = false;
   mutable std::mutex mutex_;
   std::string status_;

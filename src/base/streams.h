@@ -5,6 +5,7 @@
 #define MILLRACE_BASE_STREAMS_H_
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -27,6 +28,18 @@ inline bool IsNumber(const Pair& pair) { return pair.value_size == MR_NUMBER; }
 // Requires !IsNumber(pair).
 inline std::string_view ValueOf(const Pair& pair) {
   return {pair.value, pair.value_size};
+}
+
+// Copies short strings with no branch on their size, so both ends need
+// MR_PADDING bytes of room. Returns the end of the copy.
+inline char* CopyPadded(char* to, const char* from, size_t size) {
+  constexpr size_t kShort = 32;
+  if (size <= kShort) {
+    std::memmove(to, from, kShort);
+  } else {
+    std::memcpy(to, from, size);
+  }
+  return to + size;
 }
 
 // Whole records of one piece of a split, followed by MR_PADDING readable bytes.

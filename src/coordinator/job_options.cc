@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/host_port.h"
 #include "cli/command_options.h"
 #include "cli/options.h"
 #include "coordinator/core/plan.h"
@@ -45,7 +46,7 @@ void AddJobOptions(CommandLine& command_line, JobOptions& options) {
                       "Let workers on other hosts join, over TLS",
                       [&options](const std::string& text) {
                         options.listen = text;
-                        return SplitHostPort(text).status();
+                        return HostPort::Parse(text).status();
                       });
 
   command_line.Heading("Display");

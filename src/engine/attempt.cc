@@ -195,17 +195,12 @@ absl::Status Attempt::WriteOutput(
 
 TaskOutcome Attempt::Outcome(const absl::Status& status) const {
   TaskOutcome outcome;
-  if (context_.task.phase() == PHASE_SAMPLE &&
-      (status.ok() || absl::IsAborted(status))) {
-    // The maps will meet the same fault, and can say where it is.
-    *outcome.mutable_success() = success_;
-    return outcome;
-  }
   if (!status.ok()) {
     *outcome.mutable_failure() = Explain(status);
     return outcome;
   }
   Success& success = *outcome.mutable_success() = success_;
+  if (context_.task.phase() == PHASE_SAMPLE) return outcome;
   for (const auto& [name, value] : context_.counters) {
     CounterValue& counter = *success.add_counters();
     counter.set_name(name);

@@ -89,6 +89,7 @@ absl::Status BlockWriter::WriteBlock(char* start, const char* end,
                    {stream, static_cast<uint32_t>(extents.size())});
   extents.push_back({offset_, block.size()});
   offset_ += block.size();
+  largest_block_ = std::max<size_t>(largest_block_, end - start);
   digest_ += Load<BlockHeader>(block.data()).checksum;
   return file_.Write(block);
 }

@@ -40,6 +40,9 @@ class BlockWriter {
     return extents_[stream];
   }
   uint64_t offset() const { return offset_; }
+  size_t largest_block() const {
+    return largest_block_;
+  }  // Before compression.
   // Depends on every byte written.
   uint64_t digest() const { return digest_; }
 
@@ -59,6 +62,7 @@ class BlockWriter {
   const File& file_;
   uint64_t offset_;
   uint64_t digest_ = 0;
+  size_t largest_block_ = 0;
   std::string own_memory_;  // If the given memory is too small to work in.
   Memory memory_;
   size_t block_bytes_;

@@ -31,7 +31,7 @@ absl::Status ExternalSorter::AddRun(Write write) {
   MR_RETURN_IF_ERROR(blocks.Flush());
   bytes_spilled_ += blocks.offset() - spill_.size;
   spill_.size = blocks.offset();
-  spill_.runs.push_back(blocks.extents(0));
+  spill_.runs.push_back({blocks.extents(0), blocks.largest_block()});
   return absl::OkStatus();
 }
 
@@ -75,9 +75,7 @@ absl::Status ExternalSorter::Add(std::span<const Pair> pairs) {
 size_t ExternalSorter::CountMergeable(std::span<const Run> runs) const {
   size_t count = 0;
   for (size_t held = 0; count < runs.size(); ++count) {
-    const uint64_t largest =
-        std::ranges::max(runs[count], {}, &Extent::size).size;
-    held += std::max<uint64_t>(largest, block_memory_.size());
+    held += std::max(runs[count].largest_block, block_memory_.size());
     if (count >= 2 && held > kWidestMerge * block_memory_.size()) break;
   }
   return count;

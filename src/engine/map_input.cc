@@ -73,7 +73,7 @@ absl::StatusOr<const Chunk*> MapInput::Next() {
 absl::Status MapInput::OnFault(absl::Status fault) {
   // A sample need not be whole, and the map will meet the same fault.
   if (task_.phase() == PHASE_SAMPLE) return absl::OkStatus();
-  if (!IsNarrowed(task_) || skipped_.size() >= task_.skip_allowance()) {
+  if (!IsNarrowed(task_) || task_.skip_allowance() == 0) {
     return fault;
   }
   tainted_ = true;
@@ -83,7 +83,11 @@ absl::Status MapInput::OnFault(absl::Status fault) {
   *skipped.mutable_record() = CurrentRecord();
   skipped.set_message(MessageOf(WithContext(
       fault, DescribeRecord(job_, task_.split(), skipped.record()))));
-  return absl::OkStatus();
+  if (skipped_.size() <= task_.skip_allowance()) return absl::OkStatus();
+  return absl::InvalidArgumentError(fmt::format(
+      "{}; --skip-bad-records has allowed this task {} bad records, and that "
+      "is one more",
+      skipped.message(), task_.skip_size() + task_.skip_allowance()));
 }
 
 RecordId MapInput::CurrentRecord() const {

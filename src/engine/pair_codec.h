@@ -56,16 +56,6 @@ inline uint64_t OrderedPrefix(const char* key, size_t size) {
   return size >= 8 ? bytes : bytes & ~(~uint64_t{0} >> (8 * size));
 }
 
-// Copies short strings with no branch on their size.
-inline char* CopyPadded(char* to, const char* from, size_t size) {
-  if (size <= 32) {
-    std::memmove(to, from, 32);
-  } else {
-    std::memcpy(to, from, size);
-  }
-  return to + size;
-}
-
 namespace pair_codec {
 
 enum Kind : uint64_t { kBytes, kNumber, kList, kWideNumber };

@@ -13,6 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "base/log.h"
 #include "engine/key_prefix.h"
+#include "engine/pair_batch.h"
 #include "program/builtin_reducer.h"
 #include "records/split_reader.h"
 
@@ -24,7 +25,6 @@ constexpr std::string_view kNamedBytes = "\\\t\n\r";
 constexpr std::string_view kNames = "\\tnr";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr size_t kLongestNumber = 20;
-constexpr size_t kPairsPerBatch = 256;
 
 bool HasPrefix(const KeyPrefix& prefix) {
   return prefix.fields() > 0 || prefix.bytes() > 0;
@@ -172,7 +172,7 @@ class PairLineReader {
             fmt::format("{}:{}: {} is not a line from mrpipe map: {}",
                         View(chunk.file), number, Quoted(line), problem));
       }
-      if (pairs_.size() == kPairsPerBatch || text.empty()) {
+      if (pairs_.size() == kBatchPairs || text.empty()) {
         MR_RETURN_IF_ERROR(out_.Add(pairs_));
         pairs_.clear();
       }
@@ -232,6 +232,11 @@ absl::Status PairLineWriter::Add(std::span<const Pair> pairs) {
   for (const Pair& pair : pairs) {
     const size_t value_size = IsNumber(pair) ? 0 : pair.value_size;
     most += (pair.key_size + value_size + 1) * kLongestEscape + kLongestNumber;
+  }
+  constexpr size_t kLargestBuffer = 1 << 20;
+  if (most > kLargestBuffer && pairs.size() > 1) {
+    MR_RETURN_IF_ERROR(Add(pairs.first(pairs.size() / 2)));
+    return Add(pairs.subspan(pairs.size() / 2));
   }
   char* out = RoomFor(most, lines_);
   const bool has_prefix = HasPrefix(prefix_);

@@ -24,8 +24,8 @@ class RunCursor {
 
   // Moves to the first pair of the next block; false if there is none.
   absl::StatusOr<bool> ReadBlock(const File& file) {
-    if (place_.sequence == run_->size()) return false;
-    const Extent extent = (*run_)[place_.sequence];
+    if (place_.sequence == run_->blocks.size()) return false;
+    const Extent extent = run_->blocks[place_.sequence];
     stored_.resize(extent.size);
     MR_ASSIGN_OR_RETURN(
         const size_t size,

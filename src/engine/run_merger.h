@@ -13,8 +13,10 @@
 
 namespace millrace {
 
-// The blocks of one run, in order.
-using Run = std::vector<Extent>;
+struct Run {
+  std::vector<Extent> blocks;
+  size_t largest_block;  // Before compression.
+};
 
 // Of equal keys, that of the earlier run comes first. It holds one block of
 // each run. The arguments must outlive it.

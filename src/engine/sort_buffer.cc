@@ -16,6 +16,7 @@ constexpr size_t kEntryKeyBytes = 11;
 constexpr uint64_t kGoesOn = kEntryKeyBytes + 1;
 constexpr size_t kLargestBuffer = size_t{1} << 32;
 constexpr size_t kPrefetchDistance = 24;
+constexpr size_t kFirstWindow = 128;
 
 constexpr auto kKeyMasks = [] {
   std::array<hwy::uint128_t, kGoesOn + 1> masks = {};
@@ -120,13 +121,18 @@ size_t SortBuffer::Reload(std::span<Entry> entries, size_t depth) const {
     }
   };
   const Pair first = PairOf(entries[0]);
-  size_t shared = first.key_size - depth;
-  for_each([&](const Entry& /*entry*/, const Pair& pair) {
-    shared = SharedBytes(first.key + depth, pair.key + depth,
-                         std::min(shared, pair.key_size - depth));
-    return shared > 0;
-  });
-  depth += shared;
+  // A little at a time, or a late short key would waste a long scan of the
+  // rest.
+  for (size_t window = kFirstWindow;; window *= 2) {
+    size_t shared = std::min(window, first.key_size - depth);
+    for_each([&](const Entry& /*entry*/, const Pair& pair) {
+      shared = SharedBytes(first.key + depth, pair.key + depth,
+                           std::min(shared, pair.key_size - depth));
+      return shared > 0;
+    });
+    depth += shared;
+    if (shared < window) break;
+  }
   for_each([&](Entry& entry, const Pair& pair) {
     entry = MakeEntry(pair.key + depth, pair.key_size - depth, OffsetOf(entry));
     return true;

@@ -19,12 +19,8 @@ namespace {
 void AddServerOption(CommandLine& options, Endpoint& server) {
   options.Option("--server", "HOST:PORT", "Default: localhost:4730",
                  [&server](const std::string& text) {
-                   // The resolver would take a bare number for an address.
-                   if (text.find_first_not_of("0123456789") == text.npos) {
-                     return absl::InvalidArgumentError(
-                         "give the host too, as in localhost:" + text);
-                   }
-                   MR_ASSIGN_OR_RETURN(server, Endpoint::Parse(text));
+                   MR_ASSIGN_OR_RETURN(server,
+                                       HostPort::Parse(text, "", kDefaultPort));
                    return absl::OkStatus();
                  });
 }

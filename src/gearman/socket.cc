@@ -11,7 +11,6 @@
 #include <cerrno>
 #include <memory>
 
-#include "absl/strings/numbers.h"
 #include "gearman/protocol.h"
 
 namespace millrace::gearman {
@@ -60,31 +59,6 @@ void Tune(int fd) {
 }
 
 }  // namespace
-
-absl::StatusOr<Endpoint> Endpoint::Parse(const std::string& text) {
-  Endpoint endpoint = {text, kDefaultPort};
-  const size_t colon = text.rfind(':');
-  if (colon != std::string::npos && !text.ends_with(']')) {
-    uint32_t port = 0;
-    if (!absl::SimpleAtoi(text.substr(colon + 1), &port) || port == 0 ||
-        port > UINT16_MAX) {
-      return absl::InvalidArgumentError(
-          fmt::format("{} is not HOST:PORT", text));
-    }
-    endpoint = {text.substr(0, colon), static_cast<uint16_t>(port)};
-  }
-  if (endpoint.host.starts_with('[') && endpoint.host.ends_with(']')) {
-    endpoint.host = endpoint.host.substr(1, endpoint.host.size() - 2);
-  }
-  return endpoint;
-}
-
-std::string Endpoint::ToString() const {
-  if (host.find(':') != std::string::npos) {
-    return fmt::format("[{}]:{}", host, port);
-  }
-  return fmt::format("{}:{}", host.empty() ? "localhost" : host, port);
-}
 
 absl::StatusOr<Listeners> Listen(const Endpoint& endpoint) {
   const bool any_port = endpoint.port == 0;

@@ -8,17 +8,11 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/host_port.h"
 
 namespace millrace::gearman {
 
-struct Endpoint {
-  // From HOST, HOST:PORT or [IPV6]:PORT.
-  static absl::StatusOr<Endpoint> Parse(const std::string& text);
-  std::string ToString() const;
-
-  std::string host;  // Empty: loopback.
-  uint16_t port = 0;
-};
+using Endpoint = HostPort;  // An empty host is loopback.
 
 struct Listeners {
   std::vector<File> sockets;  // Named by their addresses.

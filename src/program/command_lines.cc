@@ -24,18 +24,6 @@ uint64_t LongestLine(const InputFormat& format) {
                                          MR_MAX_PAIR_PART - 2 * kKeyRoom);
 }
 
-// Both ends must have room for MR_PADDING bytes.
-char* AppendPadded(std::string_view bytes, char* out) {
-  constexpr size_t kShort = 32;
-  static_assert(kShort <= MR_PADDING);
-  if (bytes.size() <= kShort) {
-    std::memcpy(out, bytes.data(), kShort);
-  } else {
-    std::memcpy(out, bytes.data(), bytes.size());
-  }
-  return out + bytes.size();
-}
-
 }  // namespace
 
 PairParser::PairParser(const CommandPlan& plan, const InputFormat& format,
@@ -209,12 +197,12 @@ absl::Status WriteLines(DecodedGroups& input, char separator, ByteSink& out) {
         buffer.resize(std::max(buffer.size(), room));
         end = buffer.data();
       }
-      char* next = AppendPadded(KeyOf(pair), end);
+      char* next = CopyPadded(end, pair.key, pair.key_size);
       if (IsNumber(pair)) {
         *next++ = separator;
         next = std::to_chars(next, next + kLongestNumber, pair.number).ptr;
       } else if (pair.value_size > 0) {
-        next = AppendPadded(ValueOf(pair), next);
+        next = CopyPadded(next, pair.value, pair.value_size);
       }
       *next = '\n';
       end = next + 1;

@@ -9,38 +9,12 @@
 
 #include "base/log.h"
 #include "millrace/text.h"
-#include "program/builtin_reducer.h"
+#include "program/pairs_as_lines.h"
 #include "text/scan.h"
 #include "text/words.h"
 
 namespace millrace {
 namespace {
-
-// The output of a job without Reduce: `key value` lines, or the key alone.
-class PairsAsLines : public PairSink {
- public:
-  explicit PairsAsLines(ByteSink& out) : out_(out) {}
-
-  absl::Status Add(std::span<const Pair> pairs) override {
-    lines_.clear();
-    for (const Pair& pair : pairs) {
-      lines_.append(KeyOf(pair));
-      if (pair.value_size > 0) lines_.push_back(' ');
-      if (IsNumber(pair)) {
-        const fmt::format_int digits(pair.number);
-        lines_.append(digits.data(), digits.data() + digits.size());
-      } else {
-        lines_.append(ValueOf(pair));
-      }
-      lines_.push_back('\n');
-    }
-    return out_.Write({lines_.data(), lines_.size()});
-  }
-
- private:
-  ByteSink& out_;
-  fmt::memory_buffer lines_;
-};
 
 class PluginProgram;
 
@@ -59,6 +33,7 @@ class PluginProgram : public Program {
   absl::Status BeginTask(TaskContext& context) override {
     running = this;
     context_ = &context;
+    context.progress.Watch(plugin_.pulse);
     current_key = {};
     in_map_ = false;
     host_error_ = absl::OkStatus();

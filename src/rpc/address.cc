@@ -7,8 +7,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <charconv>
-
 #include "base/atomic_file.h"
 #include "rpc/job_folder.h"
 
@@ -82,22 +80,6 @@ absl::Status WriteAddress(const std::string& output_dir, JobAddress address) {
   google::protobuf::TextFormat::PrintToString(address, &text);
   return WriteFileAtomically(AddressPath(output_dir), text,
                              Durability::kUnsynced, 0600);
-}
-
-absl::StatusOr<HostPort> SplitHostPort(const std::string& endpoint) {
-  const size_t colon = endpoint.rfind(':');
-  if (colon != std::string::npos && colon > 0) {
-    HostPort parts = {endpoint.substr(0, colon), endpoint.substr(colon + 1)};
-    const char* const end = parts.port.data() + parts.port.size();
-    uint16_t port = 0;
-    const auto [stop, error] = std::from_chars(parts.port.data(), end, port);
-    const bool one_host =
-        parts.host.find(':') == std::string::npos ||
-        (parts.host.starts_with('[') && parts.host.ends_with(']'));
-    if (error == std::errc() && stop == end && one_host) return parts;
-  }
-  return absl::InvalidArgumentError(fmt::format(
-      "\"{}\" is not HOST:PORT, such as 0.0.0.0:0 or [::1]:7000", endpoint));
 }
 
 std::string HostName() {

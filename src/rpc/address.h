@@ -32,12 +32,6 @@ inline bool IsSameJob(const JobAddress& a, const JobAddress& b) {
   return a.job_id() == b.job_id() && a.secret() == b.secret();
 }
 
-struct HostPort {
-  std::string host;  // An IPv6 address is in brackets.
-  std::string port;
-};
-absl::StatusOr<HostPort> SplitHostPort(const std::string& endpoint);
-
 std::string HostName();
 
 }  // namespace millrace

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/host_port.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
 #include "rpc/job_folder.h"
@@ -75,12 +76,12 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Create(
   const bool tls = !listen.empty();
   HostPort parts;
   if (tls) {
-    MR_ASSIGN_OR_RETURN(parts, SplitHostPort(listen));
+    MR_ASSIGN_OR_RETURN(parts, HostPort::Parse(listen));
   }
   MR_ASSIGN_OR_RETURN(JobAddress address,
                       CredentialsFor(output_dir, job_id, tls));
   address.set_host(HostName());
-  address.set_listen_host(parts.host);
+  address.set_listen_host(parts.BracketedHost());
   MR_ASSIGN_OR_RETURN(std::unique_ptr<ServerPort> port,
                       ServerPort::Add(output_dir, address,
                                       tls ? listen : kSocketName, builder));

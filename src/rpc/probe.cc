@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "base/host_port.h"
 #include "rpc/address.h"
 #include "rpc/job_folder.h"
 #include "rpc/transport.h"
@@ -30,12 +31,12 @@ absl::StatusOr<File> Connect(const sockaddr* address, socklen_t size,
 }
 
 absl::StatusOr<File> ConnectTcp(const std::string& endpoint) {
-  MR_ASSIGN_OR_RETURN(HostPort parts, SplitHostPort(endpoint));
-  std::erase_if(parts.host, [](char c) { return c == '[' || c == ']'; });
+  MR_ASSIGN_OR_RETURN(const HostPort parts, HostPort::Parse(endpoint));
   const addrinfo hints = {.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error =
-          getaddrinfo(parts.host.c_str(), parts.port.c_str(), &hints, &found)) {
+          getaddrinfo(parts.host.c_str(), std::to_string(parts.port).c_str(),
+                      &hints, &found)) {
     return absl::UnavailableError(fmt::format("cannot find the host {}: {}",
                                               parts.host, gai_strerror(error)));
   }
@@ -97,8 +98,8 @@ absl::StatusOr<OwnHost> FindOwnHost(const JobAddress& job) {
   MR_ASSIGN_OR_RETURN(const std::string peer, NumericHost(socket, getpeername));
   if (own != peer && !own.starts_with("127.")) return OwnHost{own, own};
   // This is the coordinator's host, whose name may mean loopback only here.
-  MR_ASSIGN_OR_RETURN(const HostPort parts, SplitHostPort(job.endpoint()));
-  return OwnHost{job.listen_host(), parts.host};
+  MR_ASSIGN_OR_RETURN(const HostPort parts, HostPort::Parse(job.endpoint()));
+  return OwnHost{job.listen_host(), parts.BracketedHost()};
 }
 
 }  // namespace millrace

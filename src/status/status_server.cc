@@ -15,7 +15,7 @@
 #include <csignal>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
+#include "base/host_port.h"
 #include "status/report.h"
 
 namespace millrace {
@@ -24,26 +24,6 @@ namespace {
 constexpr timeval kOneSecond = {.tv_sec = 1};
 constexpr int kLongestWaitSeconds = 60;
 
-struct Address {
-  std::string host = "127.0.0.1";
-  int port = 0;
-};
-
-absl::StatusOr<Address> ParseAddress(const std::string& text) {
-  Address address;
-  const size_t colon = text.rfind(':');
-  if (colon != std::string::npos && colon > 0) {
-    address.host = text.substr(0, colon);
-    std::erase_if(address.host, [](char c) { return c == '[' || c == ']'; });
-  }
-  if (!absl::SimpleAtoi(text.substr(colon + 1), &address.port) ||
-      address.port < 0 || address.port > 65535) {
-    return absl::InvalidArgumentError(
-        fmt::format("--http {}: expected PORT or HOST:PORT", text));
-  }
-  return address;
-}
-
 // The name under which a browser finds a server that listens on `host`.
 std::string HostInUrl(const std::string& host) {
   if (host == "0.0.0.0" || host == "::") {
@@ -51,7 +31,7 @@ std::string HostInUrl(const std::string& host) {
     gethostname(name.data(), HOST_NAME_MAX);
     return name.data();
   }
-  return host.find(':') == std::string::npos ? host : "[" + host + "]";
+  return HostPort{host}.BracketedHost();
 }
 
 int PortOf(evhttp_bound_socket* socket) {
@@ -111,7 +91,8 @@ StatusServer::StatusServer(SnapshotSource source)
 }
 
 absl::Status StatusServer::Listen(const std::string& address) {
-  MR_ASSIGN_OR_RETURN(const Address where, ParseAddress(address));
+  MR_ASSIGN_OR_RETURN(const HostPort where,
+                      HostPort::Parse(address, "127.0.0.1"));
   std::string secret(16, '\0');
   errno = EADDRNOTAVAIL;  // Stands if the host's name does not resolve.
   evhttp_bound_socket* const socket = evhttp_bind_socket_with_handle(

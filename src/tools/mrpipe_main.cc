@@ -142,8 +142,10 @@ class PipeFilter {
 
   absl::StatusOr<std::unique_ptr<LocalShuffle>> MakeShuffle() {
     MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get());
-    return LocalShuffle::Create(traits_, context_, memory,
-                                options_.scratch_dir);
+    Traits traits = traits_;
+    if (options_.is_map)
+      traits.clear_key_prefix();  // Combine takes whole keys.
+    return LocalShuffle::Create(traits, context_, memory, options_.scratch_dir);
   }
 
   // Where the job's final output goes.

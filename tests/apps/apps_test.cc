@@ -96,6 +96,12 @@ TEST_F(AppsTest, SortAndUniqKeepEveryByte) {
               ElementsAre("", "B", "a", "a ", "b", "\xFF"));
 }
 
+TEST_F(AppsTest, SortAndUniqAddNothingToBinaryRecords) {
+  dir_.Write("in", "z\nabz\n");
+  EXPECT_EQ(Output("--records fixed:2 sort in"), "abz\nz\n");
+  EXPECT_EQ(Output("--records fixed:2 -r 1 uniq in"), "abz\n");
+}
+
 TEST_F(AppsTest, GrepAgreesWithGnuGrep) {
   std::mt19937 random(1);
   std::string text;

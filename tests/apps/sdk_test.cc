@@ -68,6 +68,29 @@ TEST_F(SdkTest, GenericReduceRunsAndSkippedRecordsLeaveNoState) {
   EXPECT_THAT(dir_.Read("_SKIPPED"), testing::ContainsRegex("in:2: .*in:4: "));
 }
 
+TEST_F(SdkTest, CombineTakesWholeKeysAndCountMayEndALoop) {
+  const Finished compiler = Compile(R"(
+    struct Job {
+      static constexpr char kGroupSeparator = '|';
+      void Map(const Chunk& chunk, Emitter& out) {
+        for (auto line : chunk.Lines()) out.Emit(line, 1);
+      }
+      void Combine(std::string_view key, Values& ones, Emitter& out) {
+        for (auto first : ones) out.Emit(key, ones.Count());
+      }
+      void Reduce(std::string_view, Values& counts, Output& out) {
+        for (auto count : counts) out.Write(counts.key(), count);
+      }
+    };)");
+  ASSERT_EQ(compiler.status, 0) << compiler.err;
+  dir_.Write("in", "u|b\nu|a\nv|c\nu|b\n");
+  for (const char* job :
+       {"mrrun -r 1 ./job.so in && cat mr-out-0",
+        "mrpipe map ./job.so < in | mrpipe reduce ./job.so"}) {
+    EXPECT_EQ(Shell(job).out, "u|a 1\nu|b 2\nv|c 1\n") << job;
+  }
+}
+
 TEST_F(SdkTest, FailureWhileLoadingGivesOneMessage) {
   const Finished compiler = Compile(R"(
     const std::string global = getenv("CRASH") ? (abort(), "") : Setting("x", "");

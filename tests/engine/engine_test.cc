@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <thread>
 
 #include "base/atomic_file.h"
 #include "engine/local_job.h"
+#include "support/process.h"
 
 namespace millrace {
 namespace {
@@ -67,7 +69,10 @@ TEST_F(EngineTest, SkippedRecordsLeaveNoPairsAndNoCounts) {
   Task task = job.MakeTask(PHASE_MAP, 0);
   task.add_skip()->set_ordinal(0);
   task.set_skip_allowance(1);
-  EXPECT_EQ(job.Run(task).failure().record().ordinal(), 4);
+  const Failure too_many = job.Run(task).failure();
+  EXPECT_EQ(too_many.kind(), Failure::BAD_INPUT);
+  EXPECT_THAT(too_many.message(),
+              testing::ContainsRegex("in.txt:5: .*task 2 bad"));
 
   task.set_skip_allowance(2);
   const Success success = job.Run(task).success();
@@ -117,6 +122,39 @@ TEST_F(EngineTest, KeyWithoutItsGroupSeparatorIsRefused) {
 TEST_F(EngineTest, CancelledTaskStops) {
   Start(AppPlugin("wc"), "a\n").progress.Cancel();
   EXPECT_EQ(RunFirst(PHASE_MAP).failure().kind(), Failure::CANCELLED);
+}
+
+TEST_F(EngineTest, MovingToTheNextLineIsProgress) {
+  LocalJob& job = Start(ShapePlugin("Waiting"), "wait\nwait\n");
+  Setting& setting = *job.spec.add_settings();
+  setting.set_name("gate");
+  setting.set_value(dir_.Path("gate"));
+  const std::jthread map([&] { RunFirst(PHASE_MAP); });
+  std::vector<uint64_t> ticks;
+  for (const std::string gate : {"gate1", "gate2"}) {
+    EXPECT_TRUE(WaitUntil(
+        [&] { return std::filesystem::exists(dir_.Path(gate + ".reached")); }));
+    ticks.push_back(job.progress.ticks());
+    EXPECT_EQ(job.progress.ticks(), ticks.back());
+    dir_.Write(gate, "");
+  }
+  EXPECT_GT(ticks[1], ticks[0]);
+}
+
+TEST_F(EngineTest, CompressedSpillsAreMergedByTheirExpandedSize) {
+  constexpr size_t kLine = 600'000;  // Two are more than a merge may hold.
+  const std::string input =
+      NumberedLines(8, [](int i) { return std::string(kLine, 'z' - i); });
+  const auto spilled_by = [&](std::string_view text) {
+    LocalJob& job =
+        Start(AppPlugin("sort"), text,
+              {.memory = Workspace::kSmallest, .compress_scratch = true});
+    job.RunAll();
+    return job.bytes_spilled;
+  };
+  // Eight runs take two more passes than two do.
+  EXPECT_GT(spilled_by(input),
+            2.9 * 4 * spilled_by(input.substr(0, 2 * (kLine + 1))));
 }
 
 TEST_F(EngineTest, OnlyTheWholeSumCanOverflow) {

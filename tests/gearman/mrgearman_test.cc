@@ -118,14 +118,6 @@ class Gearman : public testing::Test {
   std::deque<Process> workers_;
 };
 
-TEST_F(Gearman, APortAloneIsBadUsage) {
-  // With no such file, nothing would be sent even if the option were taken.
-  const Finished run =
-      RunShell(dir_.path(), "mrgearman submit --server 4730 wc missing");
-  EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.err, HasSubstr("localhost:4730"));
-}
-
 TEST_F(Gearman, OneWorkerGivesWhatMrsequentialGives) {
   Serve();
   WriteBook();

@@ -69,13 +69,5 @@ TEST_F(AddressTest, RefusesAnotherUsersFolder) {
   EXPECT_THAT(Error(), HasSubstr("it belongs to another user"));
 }
 
-TEST(SplitHostPortTest, NeedsBothParts) {
-  EXPECT_EQ(SplitHostPort("node1:0").value().host, "node1");
-  EXPECT_EQ(SplitHostPort("[::1]:65535").value().port, "65535");
-  for (const char* bad : {"7000", ":7000", "a:", "a:65536", "a:-1", "::1:80"}) {
-    EXPECT_TRUE(absl::IsInvalidArgument(SplitHostPort(bad).status())) << bad;
-  }
-}
-
 }  // namespace
 }  // namespace millrace

@@ -226,7 +226,7 @@ TEST_F(StatusServerTest, RefusesATakenPortAndABadAddress) {
               HasSubstr(port + ": Address already in use"));
   for (const char* address : {"localhost", "65536", "127.0.0.1:"}) {
     EXPECT_THAT(MessageOf(StatusServer::Start(address, nullptr).status()),
-                HasSubstr("expected PORT or HOST:PORT"));
+                HasSubstr("is not HOST:PORT"));
   }
 }
 

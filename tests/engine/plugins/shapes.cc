@@ -3,8 +3,10 @@
 
 #include <millrace/millrace.h>
 
+#include <fstream>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
 namespace shapes {
 
@@ -119,6 +121,21 @@ struct Faulty {
 
   const std::string last = millrace::Setting("last", "maps");
   millrace::Counter lines{"lines"};
+};
+
+// Stays at the line `wait` until the test opens a gate, which is a file.
+struct Waiting {
+  void Map(const Chunk& chunk, Emitter& /*out*/) {
+    for (const std::string_view line : chunk.Lines()) {
+      if (line != "wait") continue;
+      const std::string gate =
+          millrace::Setting("gate") + std::to_string(++waits);
+      std::ofstream(gate + ".reached").close();
+      while (!std::ifstream(gate)) std::this_thread::yield();
+    }
+  }
+
+  int waits = 0;
 };
 
 }  // namespace shapes
