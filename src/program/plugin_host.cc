@@ -150,7 +150,7 @@ class PluginProgram : public Program {
     in_map_ = true;
     const absl::Status status = Check(plugin_.map(state_, &chunk), "Map");
     const uint32_t oddities = word_oddities.exchange(0);
-    if ((oddities & kSeparateAccent) != 0) {
+    if (oddities == kSeparateAccent) {
       context_->warnings.insert(
           fmt::format("{} has accents that are separate from their letters, "
                       "and words end at them; `uconv -x nfc` joins them",

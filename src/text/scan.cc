@@ -1,5 +1,7 @@
 #include "text/scan.h"
 
+#include "hwy/nanobenchmark.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/scan.cc"
 #include "hwy/foreach_target.h"
@@ -68,6 +70,10 @@ size_t FindText(std::string_view text, std::string_view needle) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+// Highway 1.0 calibrates a timer for its benchmarks whenever it is loaded,
+// which takes 3 ms of every process's start. This takes that function's place.
+uint64_t hwy::platform::TimerResolution() { return 1; }
+
 namespace millrace {
 
 HWY_EXPORT(ScanBytes);

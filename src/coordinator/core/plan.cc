@@ -11,7 +11,10 @@ uint32_t DefaultReducers(const Plan& plan) {
   constexpr uint64_t kBytesForEach = 64 << 20;
   uint64_t bytes = 0;
   for (const Split& split : plan.splits()) bytes += EstimateRecordBytes(split);
-  return std::clamp<uint64_t>(bytes / kBytesForEach, 10, 1000);
+  const uint64_t wanted = bytes / kBytesForEach;
+  if (wanted <= 10) return 10;
+  // Reduces are of one size, so a last round that is not full idles workers.
+  return std::min<uint64_t>((wanted + 7) / 8 * 8, 1000);
 }
 
 // In sorted input a split that is not sampled is a gap in what we know of the

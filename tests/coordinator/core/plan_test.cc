@@ -19,7 +19,7 @@ Plan PlanForFiles(int files, bool has_reduce) {
 
 TEST(PlanTest, ReducersGrowWithTheInput) {
   EXPECT_EQ(PlanForFiles(2, true).reducers(), 10);
-  EXPECT_EQ(PlanForFiles(50, true).reducers(), 50);
+  EXPECT_EQ(PlanForFiles(50, true).reducers(), 56);
   EXPECT_EQ(PlanForFiles(2000, true).reducers(), 1000);
   EXPECT_EQ(PlanForFiles(50, false).reducers(), 0);
 }
