@@ -83,6 +83,10 @@ GROUPS = {
             "wc-own-combiner",
             lambda w: w.wc(w.words(), w.build / "examples/own_combiner_wc.so"),
         ),
+        Row(
+            "wc-lab-vector",
+            lambda w: w.wc(w.words(files=1000), w.build / "bench/vector_wc.so"),
+        ),
         Row("wc-coordinator", Workloads.wc_with_coordinator),
         Row("mrpipe", Workloads.mrpipe),
     ],

@@ -2,11 +2,10 @@
 
 #include <millrace/millrace.h>
 
-std::vector<millrace::KeyValue> Map(std::string_view /*file*/,
-                                    std::string_view contents) {
-  std::vector<millrace::KeyValue> pairs;
+millrace::Pairs Map(std::string_view /*file*/, std::string_view contents) {
+  millrace::Pairs pairs;
   for (const std::string_view word : millrace::Words(contents)) {
-    pairs.push_back({std::string(word), "1"});
+    pairs.push_back({word, "1"});
   }
   return pairs;
 }

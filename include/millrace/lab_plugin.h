@@ -1,13 +1,19 @@
 // The lab form: MILLRACE_LAB_PLUGIN(Map, Reduce) makes a plugin of
-//   std::vector<KeyValue> Map(std::string_view file, std::string_view
-//   contents); std::string Reduce(std::string_view key,
+//   Pairs Map(std::string_view file, std::string_view contents);
+//   std::string Reduce(std::string_view key,
 //                      const std::vector<std::string>& values);
-// Each string_view may be a const std::string& instead.
+// Each string_view may be a const std::string& instead, and Pairs may be a
+// std::vector<KeyValue>.
 
 #ifndef MILLRACE_LAB_PLUGIN_H_
 #define MILLRACE_LAB_PLUGIN_H_
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -23,7 +29,74 @@ struct KeyValue {
   std::string value;
 };
 
+// What Map returns. It is filled like a std::vector<KeyValue>, but keeps all
+// the bytes in one buffer, which is several times as fast.
+class Pairs {
+ public:
+  struct View {
+    std::string_view key;
+    std::string_view value;
+  };
+
+  Pairs() = default;
+  Pairs(std::initializer_list<View> pairs) {
+    for (const View& pair : pairs) push_back(pair);
+  }
+
+  void push_back(View pair) {
+    const size_t sizes[] = {pair.key.size(), pair.value.size()};
+    const size_t end = size_ + sizeof(sizes) + sizes[0] + sizes[1];
+    if (end + MR_PADDING > capacity_) Grow(2 * (end + MR_PADDING));
+    char* const key =
+        static_cast<char*>(std::memcpy(&bytes_[size_], sizes, sizeof(sizes))) +
+        sizeof(sizes);
+    pair.value.copy(key + pair.key.copy(key, sizes[0]), sizes[1]);
+    size_ = end;
+  }
+  void emplace_back(std::string_view key, std::string_view value) {
+    push_back({key, value});
+  }
+
+  // For the SDK.
+  void EmitTo(Emitter& out) const {
+    out.Run({bytes_.get(), size_}, [&] {
+      for (const char* at = bytes_.get(); at != bytes_.get() + size_;) {
+        size_t sizes[2];
+        std::memcpy(sizes, at, sizeof(sizes));
+        at += sizeof(sizes);
+        out.Emit({at, sizes[0]}, {at + sizes[0], sizes[1]});
+        at += sizes[0] + sizes[1];
+      }
+    });
+  }
+
+ private:
+  __attribute__((noinline)) void Grow(size_t capacity) {
+    std::unique_ptr<char[]> larger(new char[capacity]);
+    std::copy_n(bytes_.get(), size_, larger.get());
+    bytes_ = std::move(larger);
+    capacity_ = capacity;
+  }
+
+  std::unique_ptr<char[]> bytes_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
 namespace detail {
+
+inline void EmitAll(const Pairs& pairs, Emitter& out) { pairs.EmitTo(out); }
+
+template <typename Pair>
+void EmitAll(const std::vector<Pair>& pairs, Emitter& out) {
+  // Short strings lie inside the vector, and all but its last are padded.
+  std::string_view inside(reinterpret_cast<const char*>(pairs.data()),
+                          pairs.size() * sizeof(Pair));
+  inside.remove_suffix(std::min(inside.size(), sizeof(Pair) + MR_PADDING));
+  out.Run(inside, [&] {
+    for (const auto& [key, value] : pairs) out.Emit(key, value);
+  });
+}
 
 // Passes text as whichever kind of string the user's function takes.
 struct AnyString {
@@ -44,24 +117,30 @@ class LabJob {
   }
 
   void Map(const Chunk& chunk, Emitter& out) {
-    const auto pairs = kMap(AnyString{chunk.file()}, AnyString{chunk.text()});
-    // Short strings lie inside the vector, and all but its last are padded.
-    std::string_view inside(reinterpret_cast<const char*>(pairs.data()),
-                            pairs.size() * sizeof(pairs[0]));
-    inside.remove_suffix(
-        std::min(inside.size(), sizeof(pairs[0]) + MR_PADDING));
-    out.Run(inside, [&] {
-      for (const auto& [key, value] : pairs) out.Emit(key, value);
-    });
+    EmitAll(kMap(AnyString{chunk.file()}, AnyString{chunk.text()}), out);
   }
 
   void Reduce(std::string_view key, Values& values, Output& out) {
     values_.clear();
-    for (const std::string_view value : values) values_.emplace_back(value);
+    for (const std::string_view value : values) {
+      if (values_.size() == values_.capacity()) MakeRoom();
+      values_.emplace_back(value);
+    }
     out.Write(key, kReduce(AnyString{key}, values_));
   }
 
  private:
+  // For a key with millions of values, most of the cost is in fresh pages.
+  __attribute__((noinline)) void MakeRoom() {
+    constexpr size_t kHugePage = 2 << 20;
+    values_.reserve(4 * values_.size() + 1024);
+    void* start = values_.data();
+    size_t bytes = values_.capacity() * sizeof(std::string);
+    if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
+      madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+    }
+  }
+
   std::vector<std::string> values_;
 };
 

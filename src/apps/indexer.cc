@@ -9,12 +9,11 @@
 
 namespace {
 
-std::vector<millrace::KeyValue> Map(const std::string& file,
-                                    std::string_view contents) {
-  std::vector<millrace::KeyValue> pairs;
+millrace::Pairs Map(const std::string& file, std::string_view contents) {
+  millrace::Pairs pairs;
   std::unordered_set<std::string_view> seen;
   for (const std::string_view word : millrace::Words(contents)) {
-    if (seen.insert(word).second) pairs.push_back({std::string(word), file});
+    if (seen.insert(word).second) pairs.push_back({word, file});
   }
   return pairs;
 }

@@ -1,5 +1,7 @@
 #include "engine/grouper.h"
 
+#include <algorithm>
+
 #include "engine/pair_codec.h"
 
 namespace millrace {
@@ -25,23 +27,37 @@ absl::Status Grouper::Refill() {
   return absl::OkStatus();
 }
 
+size_t Grouper::Unpack(size_t count) {
+  const char* at = list_.value;
+  const char* const end = at + list_.value_size;
+  while (repeats_ == 0 && at < end && count < pairs_.size()) {
+    Pair& pair = pairs_[count++];
+    pair.key = list_.key;
+    pair.key_size = list_.key_size;
+    uint64_t times = 0;
+    at = DecodeValue(DecodeRepeats(at, times), pair);
+    if (times == 1) continue;
+    repeated_ = pair;
+    repeats_ = times - 1;
+  }
+  list_.value = at;
+  list_.value_size = end - at;
+  const size_t copies = std::min(repeats_, pairs_.size() - count);
+  std::fill_n(pairs_.begin() + count, copies, repeated_);
+  repeats_ -= copies;
+  return count + copies;
+}
+
 absl::StatusOr<Groups> Grouper::Next() {
   MR_RETURN_IF_ERROR(progress_.Tick());
-  if (unread_.empty() && list_.value_size == 0) MR_RETURN_IF_ERROR(Refill());
+  if (unread_.empty() && list_.value_size == 0 && repeats_ == 0) {
+    MR_RETURN_IF_ERROR(Refill());
+  }
   starts_.fill(0);
   size_t count = 0;
   while (count < pairs_.size()) {
-    if (list_.value_size > 0) {
-      const char* at = list_.value;
-      const char* const end = at + list_.value_size;
-      while (at < end && count < pairs_.size()) {
-        Pair& pair = pairs_[count++];
-        pair.key = list_.key;
-        pair.key_size = list_.key_size;
-        at = DecodeValue(at, pair);
-      }
-      list_.value = at;
-      list_.value_size = end - at;
+    if (repeats_ > 0 || list_.value_size > 0) {
+      count = Unpack(count);
       continue;
     }
     if (unread_.empty()) break;

@@ -26,12 +26,17 @@ class Grouper : public GroupSource {
 
  private:
   absl::Status Refill();
+  // Adds values of the list to the `count` pairs of the batch; returns how many
+  // it then has.
+  size_t Unpack(size_t count);
 
   SortedPairs& input_;
   const PrefixRule prefix_;
   Progress& progress_;
   std::span<const Pair> unread_;
   Pair list_ = {};  // Its value_size is the bytes left to unpack.
+  Pair repeated_ = {};
+  uint64_t repeats_ = 0;  // Of `repeated_`, still to give out.
   std::optional<std::string_view> group_;
   std::string kept_group_;
   uint64_t pairs_read_ = 0;

@@ -1,7 +1,8 @@
 // How pairs are laid out in memory and in scratch files:
 //
 //   pair    key size, value head, key, value body
-//   list    (value head, value body) for each value
+//   list    (value head, value body) for each value; a value that repeats
+//           follows a head that says how often
 //
 // A key size is one byte, or 255 and four more. A value head is a little-endian
 // integer of 1 to 8 bytes: 3 bits of length, 2 of kind, and a size or a number.
@@ -69,6 +70,20 @@ inline char* PutHead(char* out, Kind kind, uint64_t amount) {
   return out + 1 + extra_bytes;
 }
 
+struct Head {
+  uint64_t kind;
+  uint64_t amount;
+  const char* end;
+};
+
+inline Head GetHead(const char* in) {
+  const uint64_t word = Load<uint64_t>(in);
+  const uint64_t extra_bytes = word & 7;
+  return {word >> 3 & 3,
+          (word & ~uint64_t{0} >> (56 - 8 * extra_bytes)) >> kTagBits,
+          in + 1 + extra_bytes};
+}
+
 // Writes the value's head, then `between(out)`, then its body.
 template <typename Between>
 [[gnu::always_inline]] inline char* Encode(char* out, const Pair& pair,
@@ -91,12 +106,8 @@ template <typename Between>
 // Reads the head at `in`, whose body comes `gap` bytes after it ends.
 inline const char* Decode(const char* in, size_t gap, Pair& pair,
                           const char*& head_end) {
-  const uint64_t word = Load<uint64_t>(in);
-  const uint64_t extra_bytes = word & 7;
-  const uint64_t amount =
-      (word & ~uint64_t{0} >> (56 - 8 * extra_bytes)) >> kTagBits;
-  const uint64_t kind = word >> 3 & 3;
-  head_end = in + 1 + extra_bytes;
+  const auto [kind, amount, end] = GetHead(in);
+  head_end = end;
   const char* body = head_end + gap;
   if (kind == kNumber) {
     pair.number = static_cast<int64_t>(amount >> 1 ^ (0 - (amount & 1)));
@@ -147,6 +158,18 @@ inline const char* DecodePair(const char* in, Pair& pair) {
 inline const char* DecodeValue(const char* in, Pair& pair) {
   const char* head_end = nullptr;
   return pair_codec::Decode(in, 0, pair, head_end);
+}
+
+// In a list, before a value that stands for `count` of it.
+inline char* EncodeRepeats(char* out, uint64_t count) {
+  return pair_codec::PutHead(out, pair_codec::kList, count);
+}
+
+// Sets `count` to how many times the value that follows stands.
+inline const char* DecodeRepeats(const char* in, uint64_t& count) {
+  const pair_codec::Head head = pair_codec::GetHead(in);
+  count = head.kind == pair_codec::kList ? head.amount : 1;
+  return head.kind == pair_codec::kList ? head.end : in;
 }
 
 }  // namespace millrace

@@ -85,7 +85,22 @@ void SortBuffer::Clear() {
   entries_ = {reinterpret_cast<Entry*>(memory_.data() + memory_.size()), 0};
 }
 
+void SortBuffer::NoteSharedStart(std::span<const Pair> pairs) {
+  if (pairs.empty()) return;
+  Pair first = pairs.front();
+  if (!empty()) DecodePair(memory_.data(), first);
+  size_t shared = empty() ? first.key_size : shared_;
+  for (size_t i = 0; i < pairs.size() && shared > 0; ++i) {
+    shared = SharedBytes(first.key, pairs[i].key,
+                         std::min<size_t>(shared, pairs[i].key_size));
+  }
+  stale_ = !empty() && (stale_ || shared < shared_);
+  shared_ = shared;
+}
+
 size_t SortBuffer::Add(std::span<const Pair> pairs) {
+  NoteSharedStart(pairs);
+  const size_t shared = shared_;
   char* const start = memory_.data();
   char* out = pairs_end_;
   Entry* entry = entries_.data();
@@ -94,7 +109,8 @@ size_t SortBuffer::Add(std::span<const Pair> pairs) {
     const Pair pair = pairs[count];
     const size_t room = reinterpret_cast<char*>(entry) - out;
     if (EncodedSizeBound(pair) + sizeof(Entry) + MR_PADDING > room) break;
-    *--entry = MakeEntry(pair.key, pair.key_size, out - start);
+    *--entry =
+        MakeEntry(pair.key + shared, pair.key_size - shared, out - start);
     out = EncodePair(out, pair);
   }
   pairs_end_ = out;
@@ -147,11 +163,10 @@ void SortBuffer::Sort() {
     size_t depth;
   };
   std::ranges::reverse(entries_);  // Into input order, which may be sorted.
-  const bool all_tied = std::ranges::all_of(entries_, [&](const Entry& entry) {
-    return AreTied(entries_[0], entry);
-  });
-  if (!all_tied) SortEntries(entries_);
-  std::vector<Range> open = {{entries_, 0}};
+  if (stale_ && !entries_.empty()) shared_ = Reload(entries_, shared_);
+  SortEntries(entries_);
+  std::vector<Range> open = {{entries_, shared_}};
+  const Entry* prefetched = entries_.data();
   while (!open.empty()) {
     auto& [entries, depth] = open.back();
     const auto tie = std::adjacent_find(
@@ -167,9 +182,13 @@ void SortBuffer::Sort() {
         }));
     entries = {tied.end(), entries.end()};
     // The next ties are often close behind.
-    for (const Entry& entry : entries.first(
-             std::min({entries.size(), tied.size() * 2, kPrefetchDistance}))) {
-      __builtin_prefetch(memory_.data() + OffsetOf(entry) + depth);
+    const Entry* const horizon =
+        entries.data() + std::min(entries.size(), kPrefetchDistance);
+    for (prefetched = std::max<const Entry*>(prefetched, entries.data());
+         prefetched < horizon; ++prefetched) {
+      __builtin_prefetch(memory_.data() + OffsetOf(*prefetched));
+      __builtin_prefetch(memory_.data() + OffsetOf(*prefetched) + depth +
+                         2 * kEntryKeyBytes);
     }
     const size_t tied_depth = Reload(tied, depth + kEntryKeyBytes);
     SortEntries(tied);

@@ -30,12 +30,17 @@ class SortBuffer : public SortedPairs {
  private:
   using Entry = hwy::uint128_t;
 
+  void NoteSharedStart(std::span<const Pair> pairs);
   Pair PairOf(const Entry& entry) const;
   size_t Reload(std::span<Entry> entries, size_t depth) const;
 
   const Memory memory_;
   char* pairs_end_;
   std::span<Entry> entries_;
+  // Entries start after the bytes that all keys so far share. When those become
+  // fewer, the earlier entries are stale.
+  size_t shared_ = 0;
+  bool stale_ = false;
   std::array<Pair, kBatchPairs> batch_;
 };
 

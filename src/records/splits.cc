@@ -222,8 +222,12 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
       std::vector<Piece> pieces,
       CutLargeFiles(std::move(listing.files), format, target, slack));
 
-  const size_t fewest =
-      traits.whole_file() ? kSeparateWholeFiles : kSeparateFiles;
+  // Many files of a large input are packed as usual, so that keys repeat in
+  // each.
+  const bool keep_apart =
+      traits.whole_file() &&
+      (pieces.size() <= kSeparateWholeFiles || total <= kLargestSplit);
+  const size_t fewest = keep_apart ? kSeparateWholeFiles : kSeparateFiles;
   const uint64_t packed_size =
       split_bytes > 0 ? split_bytes : EvenSize(total, target + slack);
   return Pack(std::move(pieces), std::min(packed_size, DivideUp(total, fewest)),

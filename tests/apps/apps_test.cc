@@ -105,17 +105,20 @@ TEST_F(AppsTest, SortAndUniqAddNothingToBinaryRecords) {
 TEST_F(AppsTest, GrepAgreesWithGnuGrep) {
   std::mt19937 random(1);
   std::string text;
-  const char* parts[] = {"a", "b", "c", "é", ".", " ", "\n", "ab"};
+  const char* parts[] = {"a", "b", "c", "B", "É", "é", ".", " ", "\n", "ab"};
   while (text.size() < 20'000) text += parts[random() % std::size(parts)];
   dir_.Write("in", text + "\n");
   for (const char* pattern :
        {"abc", "", "^$", "^ab.*c$", "abc?é*b", "cab{0}c", "ab+c", "bb|cc",
-        "a\\.b", "b(ab)?c", "[bc]{3}a", "zebra"}) {
+        "a\\.b", "b(ab)?c", "[bc]{3}a", "zebra", "aB.*Bc", "[a-c]+ (ab|Bc)a",
+        "Éa.b", "abc|.Ba|^c", "(abb)*cc"}) {
     EXPECT_EQ(
         Output(fmt::format("--split-size 7K -D 'pattern={}' grep in", pattern)),
         Shell(fmt::format("LC_ALL=C.UTF-8 grep -E '{}' in", pattern)).out)
         << pattern;
   }
+  dir_.Write("cases", "oK\nno\nO\u212A\n");
+  EXPECT_EQ(Output("-D 'pattern=(?i)ok' grep cases"), "oK\nO\u212A\n");
   dir_.Write("latin1", "caf\xE9 x\n");
   EXPECT_EQ(Output("-D 'pattern=caf.*x' grep latin1"), "caf\xE9 x\n");
   EXPECT_THAT(Error("grep in"), HasSubstr("needs -D pattern="));

@@ -43,13 +43,18 @@ std::vector<std::string> WriteRandomInput(std::mt19937& random,
                                           const TempDir& dir, bool integers) {
   const std::vector<std::string> keys = RandomKeys(random);
   const bool skewed = random() % 2 == 0;
+  // Values may all be the same, or only the first so many.
+  const std::string same_value = integers || random() % 2 == 0 ? "7" : "same";
+  size_t same_values = random() % 2 == 0 ? 0 : random() % 12'000;
   std::vector<std::string> paths;
   for (size_t files = 1 + random() % 4; files > 0; --files) {
     std::string text;
     for (size_t lines = random() % 5000; lines > 0; --lines) {
       const size_t choices = skewed ? 1 + random() % keys.size() : keys.size();
-      text += keys[random() % choices] + "\t" + RandomValue(random, integers) +
+      text += keys[random() % choices] + "\t" +
+              (same_values > 0 ? same_value : RandomValue(random, integers)) +
               "\n";
+      if (same_values > 0) --same_values;
     }
     paths.push_back(dir.Write(fmt::format("in{}", files), text));
   }
