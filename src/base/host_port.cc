@@ -9,7 +9,7 @@ namespace millrace {
 absl::StatusOr<HostPort> HostPort::Parse(
     std::string_view text, std::optional<std::string_view> default_host,
     std::optional<uint16_t> default_port) {
-  const absl::Status malformed = absl::InvalidArgumentError(fmt::format(
+  absl::Status malformed = absl::InvalidArgumentError(fmt::format(
       "\"{}\" is not HOST:PORT, such as localhost:7000 or [::1]:7000", text));
   std::string_view host = text;
   std::optional<uint16_t> port = default_port;

@@ -1,2 +1,2 @@
 millrace_test(apps)
-add_dependencies(apps_test apps examples mrrun mrsequential)
+add_dependencies(apps_test apps examples mrrun mrsequential mrpipe)
