@@ -15,7 +15,10 @@ constexpr size_t kLargestBlock = (256 << 10) - 5 * 64;
 }  // namespace
 
 size_t BlockWriter::MemoryWanted(uint32_t streams, size_t available) {
-  return std::min(streams * kLargestBlock, available);
+  // All the buffers should stay in the cache, unless that makes writes small.
+  constexpr size_t kCached = 4 << 20;
+  return std::min(available, std::clamp(kCached, streams * (kLargestBlock / 4),
+                                        streams * kLargestBlock));
 }
 
 BlockWriter::BlockWriter(const File& file, uint64_t offset, uint32_t streams,

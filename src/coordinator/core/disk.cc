@@ -63,4 +63,11 @@ void RemoveFolder(const std::string& dir) {
   }
 }
 
+void DropFromCache(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
+    if (file.ok()) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+}
+
 }  // namespace millrace

@@ -27,6 +27,9 @@ void RemoveFrom(const std::string& dir,
 // Removes the folder too.
 void RemoveFolder(const std::string& dir);
 
+// Frees the page cache that synced files hold. Only a hint.
+void DropFromCache(const std::vector<std::string>& paths);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_COORDINATOR_CORE_DISK_H_

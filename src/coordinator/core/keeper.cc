@@ -20,6 +20,9 @@ namespace {
 // journal.
 constexpr std::chrono::seconds kSyncInterval(5);
 
+// More would push out of the page cache the map output that is yet to be read.
+constexpr uint64_t kOutputWorthCaching = uint64_t{2} << 30;
+
 bool HasLocalFile(const TaskDone& done) {
   return done.phase() != PHASE_SAMPLE && done.server().empty();
 }
@@ -76,7 +79,10 @@ void Keeper::On(TaskDone done) {
     if (absl::StatusOr<FileStamp> stamp = StampOf(path); stamp.ok()) {
       *done.mutable_stamp() = *std::move(stamp);
       Keep(done);
-      if (done.phase() == last_phase_) unsynced_.push_back(path);
+      if (done.phase() == last_phase_) {
+        unsynced_.push_back(path);
+        output_bytes_ += done.stamp().size();
+      }
     } else {
       options_.report_loss({TaskOf(done), done.attempt()});
     }
@@ -134,7 +140,9 @@ void Keeper::Audit(std::optional<Phase> phase) {
 // Final output has no checksum, so the journal may name it only once it is
 // safe.
 absl::Status Keeper::Flush() {
-  MR_RETURN_IF_ERROR(SyncFiles(std::exchange(unsynced_, {})));
+  const std::vector<std::string> files = std::exchange(unsynced_, {});
+  MR_RETURN_IF_ERROR(SyncFiles(files));
+  if (output_bytes_ > kOutputWorthCaching) DropFromCache(files);
   return journal_.Flush();
 }
 

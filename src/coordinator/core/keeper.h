@@ -69,6 +69,7 @@ class Keeper {
   Phase last_phase_ = PHASE_REDUCE;
   std::map<std::string, KeptFile> kept_;  // By name.
   std::optional<absl::Status> end_;
+  uint64_t output_bytes_ = 0;
 
   // Gathered over one batch of chores.
   std::vector<std::string> unsynced_;
