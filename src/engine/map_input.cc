@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "records/split_reader.h"
 
 namespace millrace {
 
@@ -19,7 +18,7 @@ bool IsNarrowed(const Task& task) {
 
 MapInput::MapInput(const JobSpec& job, const Task& task,
                    std::unique_ptr<ChunkSource> source)
-    : job_(job), task_(task), source_(std::move(source)) {
+    : task_(task), places_(job, task.split()), source_(std::move(source)) {
   for (const RecordId& record : task.skip()) {
     to_skip_.emplace(record.piece(), record.ordinal());
   }
@@ -81,8 +80,8 @@ absl::Status MapInput::OnFault(absl::Status fault) {
   if (repeat_) return absl::OkStatus();
   SkippedRecord& skipped = skipped_.emplace_back();
   *skipped.mutable_record() = CurrentRecord();
-  skipped.set_message(MessageOf(WithContext(
-      fault, DescribeRecord(job_, task_.split(), skipped.record()))));
+  skipped.set_message(
+      MessageOf(WithContext(fault, places_.Describe(skipped.record()))));
   if (skipped_.size() <= task_.skip_allowance()) return absl::OkStatus();
   return absl::InvalidArgumentError(fmt::format(
       "{}; --skip-bad-records has allowed this task {} bad records, and that "
@@ -101,11 +100,11 @@ void MapInput::Locate(Failure& failure) const {
   std::string place(View(current_->file));
   if (current_->records == 1) {
     *failure.mutable_record() = CurrentRecord();
-    place = DescribeRecord(job_, task_.split(), failure.record());
-  } else if (current_->piece_offset ==
-             0) {  // Elsewhere, counting lines is slow.
+    place = places_.Describe(failure.record());
+  } else if (current_->piece_offset == 0) {
+    // Elsewhere, counting lines is slow.
     place = fmt::format("{} or a record soon after it",
-                        DescribeRecord(job_, task_.split(), CurrentRecord()));
+                        places_.Describe(CurrentRecord()));
   }
   failure.set_message(fmt::format("{}: {}", place, failure.message()));
 }

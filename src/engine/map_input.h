@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "program/program.h"
+#include "records/split_reader.h"
 
 namespace millrace {
 
@@ -38,8 +39,8 @@ class MapInput : public ChunkSource {
   void CutRecord();
   RecordId CurrentRecord() const;
 
-  const JobSpec& job_;
   const Task& task_;
+  const RecordPlaces places_;
   const std::unique_ptr<ChunkSource> source_;
   std::set<std::pair<uint32_t, uint64_t>> to_skip_;
   std::vector<SkippedRecord> skipped_;

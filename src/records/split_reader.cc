@@ -266,13 +266,12 @@ std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
   return std::make_unique<SourceReader>(format, name, SourceOf(bytes));
 }
 
-std::string DescribeRecord(const JobSpec& job, const Split& split,
-                           const RecordId& record) {
-  if (std::cmp_greater_equal(record.piece(), split.pieces_size())) {
+std::string RecordPlaces::Describe(const RecordId& record) const {
+  if (std::cmp_greater_equal(record.piece(), split_.pieces_size())) {
     return "an unknown record";
   }
-  const Piece& piece = split.pieces(static_cast<int>(record.piece()));
-  const InputFormat& format = job.input_format();
+  const Piece& piece = split_.pieces(static_cast<int>(record.piece()));
+  const InputFormat& format = job_.input_format();
   if (format.records() == InputFormat::WHOLE_FILE) return piece.name();
   if (format.records() == InputFormat::FIXED) {
     return fmt::format(
@@ -280,7 +279,9 @@ std::string DescribeRecord(const JobSpec& job, const Split& split,
         piece.offset() + record.ordinal() * format.record_bytes());
   }
   const uint64_t line = record.ordinal() * LinesPerRecord(format) + 1;
-  const absl::StatusOr<uint64_t> before = CountLinesBefore(job, piece);
+  const auto [known, is_new] = lines_before_.try_emplace(record.piece());
+  absl::StatusOr<uint64_t>& before = known->second;
+  if (is_new) before = CountLinesBefore(job_, piece);
   if (before.ok()) return fmt::format("{}:{}", piece.name(), *before + line);
   return fmt::format("{}, line {} after offset {}", piece.name(), line,
                      piece.offset());

@@ -4,6 +4,7 @@
 #define MILLRACE_RECORDS_SPLIT_READER_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,10 +37,21 @@ std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
                                        std::string_view name,
                                        std::string_view bytes);
 
-// A record's place for a message, such as "logs/a.txt:1207". It may read the
-// file, to count the lines before the piece.
-std::string DescribeRecord(const JobSpec& job, const Split& split,
-                           const RecordId& record);
+// Gives the places of a split's records for messages, such as
+// "logs/a.txt:1207".
+class RecordPlaces {
+ public:
+  RecordPlaces(const JobSpec& job, const Split& split)
+      : job_(job), split_(split) {}
+
+  // The first call for a piece may read the file, to count the lines before it.
+  std::string Describe(const RecordId& record) const;
+
+ private:
+  const JobSpec& job_;
+  const Split& split_;
+  mutable std::map<uint32_t, absl::StatusOr<uint64_t>> lines_before_;
+};
 
 }  // namespace millrace
 

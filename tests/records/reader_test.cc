@@ -204,7 +204,7 @@ TEST_F(ReaderTest, ARecordIsDescribedByItsLine) {
       RecordId record;
       for (size_t i = 0; i < Read(split)->size() / 10; ++i) {
         record.set_ordinal(i);
-        ASSERT_EQ(DescribeRecord(job_, split, record),
+        ASSERT_EQ(RecordPlaces(job_, split).Describe(record),
                   fmt::format("{}:{}", dir_.Path("in"), ++line));
       }
     }
