@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "proto/job.pb.h"
+#include "text/fields.h"
 
 namespace millrace {
 
@@ -29,12 +30,8 @@ class PrefixRule {
       return key;
     }
     if (fields_ == 0) return key.substr(0, bytes_);
-    size_t end = 0;
-    for (uint32_t field = 0; field < fields_; ++field, ++end) {
-      end = key.find(separator_, end);
-      if (end == std::string_view::npos) return key;
-    }
-    return key.substr(0, end - 1 + separator_bytes);
+    return key.substr(
+        0, LeadingFields(key, separator_, fields_).size() + separator_bytes);
   }
 
   uint32_t fields_ = 0;

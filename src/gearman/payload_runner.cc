@@ -1,7 +1,6 @@
 #include "gearman/payload_runner.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "engine/local_shuffle.h"
 #include "gearman/protocol.h"
 #include "gearman/sub_job_payload.h"
@@ -22,11 +21,6 @@ struct ResultSink : ByteSink {
   }
   std::string result;
 };
-
-std::string SpillFolder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
 
 }  // namespace
 
@@ -58,7 +52,7 @@ PayloadRunner::PayloadRunner(std::unique_ptr<Program> program, JobSpec job,
       job_(std::move(job)),
       task_(TaskForStream(std::string(kPayloadName))),
       workspace_(memory),
-      spill_dir_(SpillFolder()) {}
+      spill_dir_(TemporaryFolder()) {}
 
 absl::Status PayloadRunner::RunTask(const MapInput* input,
                                     const std::function<absl::Status()>& body) {

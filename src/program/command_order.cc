@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/log.h"
+#include "text/fields.h"
 
 namespace millrace {
 namespace {
@@ -146,14 +147,6 @@ absl::StatusOr<std::vector<SortKey>> ParseSortOrder(const std::string& text) {
     key.reverse = whole_key.reverse;
   }
   return order;
-}
-
-std::string_view LeadingFields(std::string_view key, char separator,
-                               uint32_t count) {
-  for (size_t end = 0; end < key.size(); ++end) {
-    if (key[end] == separator && --count == 0) return key.substr(0, end);
-  }
-  return key;
 }
 
 void AppendEncodedKey(std::span<const SortKey> order, char separator,

@@ -27,10 +27,6 @@ struct SortKey {
 // keys without flags.
 absl::StatusOr<std::vector<SortKey>> ParseSortOrder(const std::string& text);
 
-// The first `count` fields of `key`.
-std::string_view LeadingFields(std::string_view key, char separator,
-                               uint32_t count);
-
 // Appends each of the sort keys of `key` with a NUL after it, and then `key`
 // itself, which breaks ties. No sort key holds a NUL.
 void AppendEncodedKey(std::span<const SortKey> order, char separator,

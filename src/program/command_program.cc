@@ -11,6 +11,7 @@
 #include "program/command_lines.h"
 #include "program/command_plan.h"
 #include "program/command_run.h"
+#include "text/fields.h"
 
 namespace millrace {
 namespace {

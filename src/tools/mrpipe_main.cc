@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <limits>
 
+#include "base/environment.h"
 #include "base/log.h"
 #include "cli/options.h"
 #include "engine/local_shuffle.h"
@@ -19,17 +19,12 @@
 namespace millrace {
 namespace {
 
-std::string Environment(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
-
 struct PipeOptions {
   bool is_map = false;
   std::string plugin;
   JobSpec job;
   uint64_t memory = 512 << 20;
-  std::string scratch_dir = Environment("TMPDIR", "/tmp");
+  std::string scratch_dir = TemporaryFolder();
   std::string name = Environment("mapreduce_map_input_file", "stdin");
   int input = 0;  // From 1; 0 if not given.
   bool escape = false;
