@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Millrace VERSION 0.1.0 LANGUAGES C CXX
+project(Millrace VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Fast, simple and safe MapReduce for one to twenty machines")
 
 option(MILLRACE_TESTS "Build the tests and benchmark programs" ON)
@@ -32,7 +32,7 @@ target_include_directories(millrace_sdk INTERFACE
 target_compile_features(millrace_sdk INTERFACE cxx_std_17)
 
 add_subdirectory(proto)
-foreach(folder base text records program rpc status cli engine coordinator
+foreach(folder base text store records program rpc status cli engine coordinator
                worker gearman tools apps)
   add_subdirectory(src/${folder})
 endforeach()

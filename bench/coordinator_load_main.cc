@@ -25,9 +25,9 @@
 #include "coordinator/call_queue.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
 #include "rpc/transport.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {

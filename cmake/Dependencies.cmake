@@ -9,7 +9,7 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 foreach(module grpc++ libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
-               libzstd liblz4 liblzma libcrypto)
+               libpcre2-8 libzstd liblz4 liblzma libcrypto)
   pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
 endforeach()
 find_package(BZip2 REQUIRED)

@@ -32,7 +32,7 @@ foreach(library grpc++ protobuf absl event cli11 concurrentqueue asio hwy)
 endforeach()
 
 write_basic_package_version_file(MillraceConfigVersion.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/MillraceConfig.cmake cmake/MillracePlugin.cmake
               ${PROJECT_BINARY_DIR}/MillraceConfigVersion.cmake
         DESTINATION lib/cmake/Millrace)

@@ -15,5 +15,6 @@ build=$root/build-sanitize
 MILLRACE_BUILD=$build CC=clang-19 CXX=clang++-19 \
   "$root/scripts/build.sh" -DCMAKE_BUILD_TYPE=Sanitize "${@/%/_test}"
 labels=$(IFS='|' && echo "^($*)\$")
-echo "Skipping OneKeyLargerThanMemory: its bound on memory leaves no room for ASan's."
-UBSAN_OPTIONS=print_stacktrace=1 run_ctest -L "$labels" -E OneKeyLargerThanMemory
+bounded='OneKeyLargerThanMemory|MemoryFollowsTheQueue'
+echo "Skipping $bounded: their bounds on memory leave no room for ASan's."
+UBSAN_OPTIONS=print_stacktrace=1 run_ctest -L "$labels" -E "$bounded"

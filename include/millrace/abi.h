@@ -14,7 +14,9 @@
 extern "C" {
 #endif
 
-#define MR_ABI_VERSION 1u
+// The interface grows by appending, so a host loads plugins of its own version
+// and of every earlier one.
+#define MR_ABI_VERSION 2u
 // This many bytes can be read past the end of a chunk, and must be readable
 // past the end of each key and value given to `emit`.
 #define MR_PADDING 64u
@@ -64,7 +66,8 @@ typedef struct MrChunk {
 typedef struct MrHost {
   // Each scans the start of `text`, stores offsets into it in `offsets`,
   // returns how many, and sets `used` to the bytes that it is done with.
-  // Words: where each run of Unicode letters starts and ends, in turn.
+  // Words: where each starts and ends, in turn. A word is a run of Unicode
+  // letters, with their marks and joiners.
   size_t (*scan_words)(MrBytes text, uint32_t* offsets, size_t* used);
   // Where each occurrence of `byte` is.
   size_t (*scan_byte)(MrBytes text, char byte, uint32_t* offsets, size_t* used);
@@ -88,6 +91,16 @@ typedef struct MrHost {
   void (*fail)(MrBytes message);
   // Where the plugin keeps the key that it is working on, for a fault's report.
   MrBytes* current_key;
+
+  // Since version 2. Any thread may call these too.
+  // As `scan_words`, and sets `respell` to 0 if each word is its own
+  // `usual_spelling`.
+  size_t (*scan_spelled_words)(MrBytes text, uint32_t* offsets, size_t* used,
+                               int* respell);
+  // The word in NFC, without soft hyphens and other hints for layout. If that
+  // is another text, it is the host's: valid until `map` returns for a word in
+  // the chunk, and otherwise for ever.
+  MrBytes (*usual_spelling)(MrBytes word);
 } MrHost;
 
 enum MrCombiner {
@@ -121,14 +134,25 @@ typedef struct MrPlugin {
   // The rest may be null. Both of these pull groups until there are none.
   int (*reduce)(void* state);
   int (*combine)(void* state);
-  // Stores each pair's partition, a number below `partitions`, in `out`.
+  // Stores each pair's partition, a number below `partitions`, in `out`. A pair
+  // may stand for several of its key, and then has the first one's value, or
+  // the combiner's.
   int (*partition)(void* state, const MrPair* pairs, size_t count,
                    uint32_t partitions, uint32_t* out);
 } MrPlugin;
 
-// The one symbol that a plugin exports. The host reads `abi_version` first.
+// The symbol that every plugin exports. The host reads `abi_version` first.
 __attribute__((visibility("default"))) const MrPlugin* millrace_plugin(
     const MrHost* host);
+
+typedef struct MrSetting {
+  const char* name;
+  const char* help;
+} MrSetting;
+
+// Optional: the settings that the plugin knows, up to one with a null name. A
+// job with any other is then refused.
+__attribute__((visibility("default"))) const MrSetting* millrace_settings(void);
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,7 @@
 #include <exception>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "millrace/chunk.h"
 #include "millrace/emitter.h"
@@ -205,6 +206,19 @@ class Adapter {
     static const MrPlugin kPlugin = description;                   \
     return &kPlugin;                                               \
   }                                                                \
+  static_assert(true, "so that a semicolon follows")
+
+// Declares all the settings of a plugin of either form, so that a job with any
+// other is refused: MILLRACE_SETTINGS({"name", "what it does"}, ...).
+#define MILLRACE_SETTINGS(...)                         \
+  extern "C" const MrSetting* millrace_settings() {    \
+    static const auto kSettings = [] {                 \
+      std::vector<MrSetting> settings = {__VA_ARGS__}; \
+      settings.push_back({});                          \
+      return settings;                                 \
+    }();                                               \
+    return kSettings.data();                           \
+  }                                                    \
   static_assert(true, "so that a semicolon follows")
 
 #define MILLRACE_PLUGIN(Job) \

@@ -1,8 +1,10 @@
-// Fast ways to work with text. The views that they give point into the text.
+// Fast ways to work with text. The views that they give last as long as the
+// text does.
 
 #ifndef MILLRACE_TEXT_H_
 #define MILLRACE_TEXT_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -26,7 +28,8 @@ using IfTemporary =
 
 }  // namespace detail
 
-// The runs of Unicode letters in UTF-8 text, for one range-based for loop.
+// The words of UTF-8 text, for one range-based for loop. A word is a run of
+// letters with their marks and joiners, in its usual spelling (see abi.h).
 class Words {
  public:
   class Iterator {
@@ -43,15 +46,10 @@ class Words {
 
    private:
     void Scan() {
-      detail::Pulse();
-      edge_ = end_ = words_.edges_;
-      while (edge_ == end_ && !words_.rest_.empty()) {
-        size_t used = 0;
-        base_ = words_.rest_.data();
-        end_ += detail::Host().scan_words(detail::ToBytes(words_.rest_),
-                                          words_.edges_, &used);
-        words_.rest_.remove_prefix(used);
-      }
+      const Batch batch = words_.NextBatch();
+      base_ = batch.base;
+      edge_ = batch.edges;
+      end_ = batch.end;
     }
 
     Words& words_;
@@ -67,12 +65,42 @@ class Words {
   detail::End end() const { return {}; }
 
  private:
+  struct Batch {
+    const char* base = nullptr;
+    const uint32_t* edges = nullptr;
+    const uint32_t* end = nullptr;
+  };
+
+  // Empty at the end. Words that may need another spelling come one at a time,
+  // so that the loop over all others need not ask.
+  __attribute__((noinline)) Batch NextBatch() {
+    detail::Pulse();
+    while (scanned_.edges == scanned_.end && !rest_.empty()) {
+      size_t used = 0;
+      int respell = 0;
+      const size_t count = detail::Host().scan_spelled_words(
+          detail::ToBytes(rest_), edges_, &used, &respell);
+      scanned_ = {rest_.data(), edges_, edges_ + count};
+      rest_.remove_prefix(used);
+      if (count > 0 && respell == 0) return std::exchange(scanned_, {});
+    }
+    if (scanned_.edges == scanned_.end) return {};
+    const uint32_t* const edge =
+        std::exchange(scanned_.edges, scanned_.edges + 2);
+    const MrBytes word = detail::Host().usual_spelling(
+        {scanned_.base + edge[0], edge[1] - edge[0]});
+    one_word_[1] = static_cast<uint32_t>(word.size);
+    return {word.data, one_word_, one_word_ + 2};
+  }
+
   std::string_view rest_;
+  Batch scanned_;
+  uint32_t one_word_[2] = {};
   uint32_t edges_[MR_SCAN_CAPACITY];
 };
 
-// The parts of a text that each end in `terminator`, without it, for one
-// range-based for loop. The last part need not end in one, unless it is empty.
+// The parts of a text between its separators, for one range-based for loop.
+// There is always one more of them than of those, so some may be empty.
 class Parts {
  public:
   class Iterator {
@@ -103,13 +131,16 @@ class Parts {
         size_t used = 0;
         base_ = rest.data();
         end_ += detail::Host().scan_byte(
-            detail::ToBytes(rest), parts_.terminator_, parts_.offsets_, &used);
+            detail::ToBytes(rest), parts_.separator_, parts_.offsets_, &used);
         rest.remove_prefix(used);
       }
       if (offset_ != end_) {
         stop_ = base_ + *offset_;
       } else {
-        stop_ = start_ < rest.data() ? rest.data() : nullptr;
+        const bool has_last =
+            std::exchange(parts_.last_is_due_, false) &&
+            (start_ < rest.data() || parts_.keeps_empty_last_);
+        stop_ = has_last ? rest.data() : nullptr;
       }
     }
 
@@ -121,20 +152,32 @@ class Parts {
     const uint32_t* end_;
   };
 
-  Parts(std::string_view text, char terminator)
-      : rest_(text), terminator_(terminator) {}
+  Parts(std::string_view text, char separator)
+      : Parts(text, separator, /*keeps_empty_last=*/true) {}
   template <typename Text, typename = detail::IfTemporary<Text>>
   Parts(Text&&, char) = delete;
   Iterator begin() { return Iterator(*this); }
   detail::End end() const { return {}; }
 
  private:
+  friend Parts Lines(std::string_view text);
+
+  Parts(std::string_view text, char separator, bool keeps_empty_last)
+      : rest_(text.data() != nullptr ? text : ""),
+        separator_(separator),
+        keeps_empty_last_(keeps_empty_last) {}
+
   std::string_view rest_;
-  char terminator_;
+  char separator_;
+  bool keeps_empty_last_;
+  bool last_is_due_ = true;  // The part that no separator ends.
   uint32_t offsets_[MR_SCAN_CAPACITY];
 };
 
-inline Parts Lines(std::string_view text) { return {text, '\n'}; }
+// Without their newlines. The last line need not have one.
+inline Parts Lines(std::string_view text) {
+  return {text, '\n', /*keeps_empty_last=*/false};
+}
 template <typename Text, typename = detail::IfTemporary<Text>>
 Parts Lines(Text&&) = delete;
 
@@ -179,6 +222,13 @@ inline std::optional<int64_t> ParseInteger(std::string_view text) {
   }
   if (magnitude > uint64_t{INT64_MAX} + negative) return std::nullopt;
   return static_cast<int64_t>(negative ? 0 - magnitude : magnitude);
+}
+
+// ParseInteger for a field as people type it, with spaces or tabs around it.
+inline std::optional<int64_t> ParsePaddedInteger(std::string_view field) {
+  if (const auto number = ParseInteger(field)) return number;
+  field.remove_prefix(std::min(field.find_first_not_of(" \t"), field.size()));
+  return ParseInteger(field.substr(0, field.find_last_not_of(" \t") + 1));
 }
 
 }  // namespace sdk

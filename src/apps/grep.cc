@@ -1,4 +1,5 @@
 // Writes the lines that match -D pattern=REGEX (RE2 syntax), in input order.
+// Words and classes follow Unicode, as GNU grep's do in a UTF-8 locale.
 
 #include <millrace/millrace.h>
 #include <re2/filtered_re2.h>
@@ -7,11 +8,16 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "grep/unicode_regex.h"
+
 namespace {
+
+using millrace::apps::UnicodeRegex;
 
 bool IsAscii(std::string_view text) {
   char bits = 0;
@@ -79,7 +85,10 @@ class Grep {
     if (pattern_.find('\n') != std::string::npos) {
       throw std::invalid_argument("a pattern cannot hold a newline");
     }
-    clues_ = is_plain_ ? std::vector{pattern_} : FindClues(pattern_);
+    if (UnicodeRegex::IsNeededFor(pattern_)) unicode_.emplace(pattern_);
+    clues_ = is_plain_
+                 ? std::vector{pattern_}
+                 : FindClues(unicode_ ? unicode_->loose_pattern() : pattern_);
     if (clues_.empty()) clues_.emplace_back();  // Found on every line.
   }
 
@@ -104,13 +113,16 @@ class Grep {
   }
 
  private:
-  bool Matches(std::string_view line) const {
+  bool Matches(std::string_view line) {
     const re2::StringPiece piece(line.data(), line.size());
-    if (RE2::PartialMatch(piece, regex_)) return true;
+    if (unicode_ && !IsAscii(line) ? unicode_->Matches(line)
+                                   : RE2::PartialMatch(piece, regex_))
+      return true;
     // Nothing matches a byte that is not UTF-8, so such a line is tried as
     // bytes.
-    return !IsAscii(line) && !RE2::FullMatch(piece, utf8_text_) &&
-           byte_regex_.ok() && RE2::PartialMatch(piece, byte_regex_);
+    return !IsAscii(line) && (!unicode_ || IsAscii(pattern_)) &&
+           !RE2::FullMatch(piece, utf8_text_) && byte_regex_.ok() &&
+           RE2::PartialMatch(piece, byte_regex_);
   }
 
   static RE2::Options AsBytes() {
@@ -128,6 +140,7 @@ class Grep {
   const RE2 regex_{pattern_, RE2::Quiet};
   const RE2 byte_regex_{pattern_, AsBytes()};
   const RE2 utf8_text_{".*"};
+  std::optional<UnicodeRegex> unicode_;
   std::vector<std::string> clues_;
   std::vector<size_t> found_;  // Where each clue next is.
   std::string lower_;
@@ -136,3 +149,4 @@ class Grep {
 }  // namespace
 
 MILLRACE_PLUGIN(Grep);
+MILLRACE_SETTINGS({"pattern", "the regular expression to look for"});

@@ -26,3 +26,4 @@ std::string Reduce(std::string_view /*word*/, std::vector<std::string> files) {
 }  // namespace
 
 MILLRACE_LAB_PLUGIN(Map, Reduce);
+MILLRACE_SETTINGS();

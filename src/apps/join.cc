@@ -56,3 +56,4 @@ class Join {
 }  // namespace
 
 MILLRACE_PLUGIN(Join);
+MILLRACE_SETTINGS();

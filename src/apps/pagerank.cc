@@ -1,8 +1,9 @@
 // One round of PageRank; scripts/pagerank.sh runs rounds until it converges.
 //
-// With -D round=0 it reads edges, `source target`, one a line; blank lines and
-// those that start with # are skipped. Every round writes, and later rounds
-// read, `node<TAB>rank<TAB>target target ...`. Ranks average 1.
+// With -D round=0 it reads edges, `source target` or `source,target`, one a
+// line; blank lines, comments (# or %) and a CSV header are skipped. Every
+// round writes, and later rounds read, `node<TAB>rank<TAB>target target ...`.
+// Ranks average 1.
 //
 // Settings: damping (0.85), tolerance (1e-6), and the last round's counters
 // nodes and dangling. Counters: nodes; dangling, the rank of the nodes without
@@ -15,6 +16,7 @@
 #include <cmath>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -39,6 +41,34 @@ std::string_view TakeField(std::string_view& text) {
   const std::string_view field = text.substr(0, text.find_first_of(" \t"));
   text.remove_prefix(field.size());
   return field;
+}
+
+// A name may start with a URL's escape, as %C3%89ire does.
+bool IsComment(std::string_view word) {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  return word.starts_with('#') ||
+         (word.starts_with('%') &&
+          (word.size() < 3 ||
+           word.substr(1, 2).find_first_not_of(kHex) != word.npos));
+}
+
+// The one name in a cell of a CSV file; empty if it holds none, or several.
+std::string_view NameIn(std::string_view cell) {
+  std::string_view name = TakeField(cell);
+  if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) {
+    name = name.substr(1, name.size() - 2);
+  }
+  const bool is_one = TakeField(cell).empty() && name.find(',') == name.npos;
+  return is_one ? name : "";
+}
+
+// The headers that common tools and collections of graphs write.
+bool IsHeader(std::string_view source, std::string_view target) {
+  constexpr std::pair<std::string_view, std::string_view> kHeaders[] = {
+      {"source", "target"}, {"Source", "Target"}, {"source", "destination"},
+      {"from", "to"},       {"From", "To"},       {"src", "dst"},
+      {"node_1", "node_2"}, {"node1", "node2"},   {"id_1", "id_2"}};
+  return std::ranges::count(kHeaders, std::pair(source, target)) > 0;
 }
 
 class PageRank {
@@ -74,11 +104,22 @@ class PageRank {
 
  private:
   void MapEdge(std::string_view line, millrace::Emitter& out) {
-    const std::string_view source = TakeField(line);
-    if (source.empty() || source.starts_with('#')) return;
-    const std::string_view target = TakeField(line);
-    if (target.empty() || !TakeField(line).empty()) {
-      throw std::invalid_argument("expected an edge: `source target`");
+    std::string_view rest = line;
+    std::string_view source = TakeField(rest);
+    if (source.empty() || IsComment(source)) return;
+    std::string_view target = TakeField(rest);
+    // Between tabs, a comma is part of a name.
+    if (line.find(',') != line.npos && line.find('\t') == line.npos) {
+      const auto [left, right] = millrace::Cut(line, ',');
+      source = NameIn(left);
+      target = NameIn(right);
+      rest = {};
+      if (IsHeader(source, target)) return;
+    }
+    if (source.empty() || target.empty() || !TakeField(rest).empty()) {
+      throw std::invalid_argument(
+          "expected an edge: two names without spaces, and between them a "
+          "space, a comma or (if a name holds a comma) a tab");
     }
     out.Emit(source, Tagged(kLinks, target));
     out.Emit(target, Tagged(kShare, 0.0));
@@ -127,3 +168,10 @@ class PageRank {
 }  // namespace
 
 MILLRACE_PLUGIN(PageRank);
+MILLRACE_SETTINGS({"damping", "the share of a rank that follows links (0.85)"},
+                  {"tolerance",
+                   "how far a settled rank may move in a round (1e-6)"},
+                  {"round",
+                   "0 reads edges, and any other the last round's output"},
+                  {"nodes", "the last round's counter"},
+                  {"dangling", "the last round's counter"});

@@ -23,3 +23,4 @@ struct Sort {
 }  // namespace
 
 MILLRACE_PLUGIN(Sort);
+MILLRACE_SETTINGS();

@@ -7,24 +7,15 @@
 
 namespace {
 
-std::string_view Trim(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t");
-  if (start == std::string_view::npos) return {};
-  return text.substr(start, text.find_last_not_of(" \t") + 1 - start);
-}
-
 struct Sum {
   static constexpr auto kCombiner = millrace::kSum;
 
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
     for (const std::string_view line : chunk.Lines()) {
       const auto [key, field] = millrace::Cut(line, '\t');
-      auto number = millrace::ParseInteger(field);
+      const auto number = millrace::ParsePaddedInteger(field);
       if (!number) {
-        if (Trim(line).empty()) continue;
-        number = millrace::ParseInteger(Trim(field));
-      }
-      if (!number) {
+        if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
         throw std::invalid_argument(
             "expected a key, a tab and a 64-bit integer, but the line is \"" +
             std::string(line.substr(0, 100)) + "\"");
@@ -42,3 +33,4 @@ struct Sum {
 }  // namespace
 
 MILLRACE_PLUGIN(Sum);
+MILLRACE_SETTINGS();

@@ -26,3 +26,4 @@ struct Uniq {
 }  // namespace
 
 MILLRACE_PLUGIN(Uniq);
+MILLRACE_SETTINGS();

@@ -20,3 +20,4 @@ struct WordCount {
 }  // namespace
 
 MILLRACE_PLUGIN(WordCount);
+MILLRACE_SETTINGS();

@@ -23,6 +23,7 @@ class AtomicFile {
   ~AtomicFile();
 
   const File& file() const { return file_; }
+  const std::string& path() const { return path_; }
 
   // Gives the file its final name. kSynced syncs the contents first; the name
   // itself is durable after SyncDirectory.

@@ -72,21 +72,23 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
     const std::string& command, const std::string& dir,
     const Variables& variables) {
   std::unique_ptr<ChildProcess> child(new ChildProcess);
-  for (Pipe* pipe :
-       {&child->input_, &child->output_, &child->errors_, &child->lifeline_}) {
+  for (Pipe* pipe : {&child->input_, &child->output_, &child->errors_,
+                     &child->reports_, &child->lifeline_}) {
     MR_RETURN_IF_ERROR(pipe->Open());
   }
   for (const Pipe* pipe : {&child->input_, &child->output_}) {
     fcntl(pipe->read_end.fd(), F_SETPIPE_SZ, kPipeBytes);  // May be refused.
   }
-  for (const File* ours : {&child->input_.write_end, &child->output_.read_end,
-                           &child->errors_.read_end}) {
+  for (const File* ours :
+       {&child->input_.write_end, &child->output_.read_end,
+        &child->errors_.read_end, &child->reports_.read_end}) {
     fcntl(ours->fd(), F_SETFL, O_NONBLOCK);
   }
   MR_RETURN_IF_ERROR(child->Spawn(command, dir, variables));
   MR_RETURN_IF_ERROR(child->TieToThisProcess());
   child->output_.write_end = {};
   child->errors_.write_end = {};
+  child->reports_.write_end = {};
   child->exit_event_ = File(
       static_cast<int>(syscall(SYS_pidfd_open, child->pid_, 0)), "a process");
   return child;
@@ -106,7 +108,10 @@ absl::Status ChildProcess::Spawn(const std::string& command,
   posix_spawn_file_actions_adddup2(&actions, input_.read_end.fd(), 0);
   posix_spawn_file_actions_adddup2(&actions, output_.write_end.fd(), 1);
   posix_spawn_file_actions_adddup2(&actions, errors_.write_end.fd(), 2);
-  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+  posix_spawn_file_actions_adddup2(&actions, reports_.write_end.fd(), 3);
+  posix_spawn_file_actions_addclosefrom_np(&actions, 4);
+  posix_spawn_file_actions_adddup2(&actions, 3, kReportDescriptor);
+  posix_spawn_file_actions_addclose(&actions, 3);
   if (!dir.empty()) posix_spawn_file_actions_addchdir_np(&actions, dir.c_str());
 
   sigset_t signals;
@@ -153,10 +158,11 @@ ChildProcess::~ChildProcess() {
 
 absl::StatusOr<ChildProcess::Ready> ChildProcess::Await(
     Ready wanted, std::chrono::microseconds timeout) {
-  std::array<pollfd, 4> events = {{
+  std::array<pollfd, 5> events = {{
       {wanted.input ? input_.write_end.fd() : -1, POLLOUT, 0},
       {wanted.output ? output_.read_end.fd() : -1, POLLIN, 0},
       {wanted.errors ? errors_.read_end.fd() : -1, POLLIN, 0},
+      {wanted.reports ? reports_.read_end.fd() : -1, POLLIN, 0},
       {exit_ ? -1 : exit_event_.fd(), POLLIN, 0},
   }};
   const timespec limit = {timeout.count() / 1'000'000,
@@ -165,11 +171,11 @@ absl::StatusOr<ChildProcess::Ready> ChildProcess::Await(
       errno != EINTR) {
     return ErrnoError("wait for", "a command");
   }
-  if (events[3].revents != 0 || !exit_event_.is_open()) {
+  if (events.back().revents != 0 || !exit_event_.is_open()) {
     MR_RETURN_IF_ERROR(CheckForExit());
   }
   return Ready{events[0].revents != 0, events[1].revents != 0,
-               events[2].revents != 0};
+               events[2].revents != 0, events[3].revents != 0};
 }
 
 absl::Status ChildProcess::CheckForExit() {
@@ -194,6 +200,10 @@ absl::StatusOr<size_t> ChildProcess::ReadOutput(std::span<char> buffer) {
 
 absl::StatusOr<size_t> ChildProcess::ReadErrors(std::span<char> buffer) {
   return ReadSome(errors_.read_end, buffer);
+}
+
+absl::StatusOr<size_t> ChildProcess::ReadReports(std::span<char> buffer) {
+  return ReadSome(reports_.read_end, buffer);
 }
 
 size_t ChildProcess::UnreadInput() const {

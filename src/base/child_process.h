@@ -1,4 +1,4 @@
-// A shell command on three pipes, which cannot outlive its owner.
+// A shell command on pipes, which cannot outlive its owner.
 
 #ifndef MILLRACE_BASE_CHILD_PROCESS_H_
 #define MILLRACE_BASE_CHILD_PROCESS_H_
@@ -23,10 +23,15 @@ class ChildProcess {
  public:
   using Variables = std::map<std::string, std::string>;
 
+  // Where the command finds a third pipe to write to. Redirections in sh go up
+  // to 9, so it is in nobody's way.
+  static constexpr int kReportDescriptor = 10;
+
   struct Ready {
     bool input = false;
     bool output = false;
     bool errors = false;
+    bool reports = false;
   };
   struct Exit {
     int status = 0;
@@ -51,6 +56,7 @@ class ChildProcess {
   absl::StatusOr<size_t> WriteInput(std::string_view bytes);
   absl::StatusOr<size_t> ReadOutput(std::span<char> buffer);
   absl::StatusOr<size_t> ReadErrors(std::span<char> buffer);
+  absl::StatusOr<size_t> ReadReports(std::span<char> buffer);
   void CloseInput() { input_.write_end = {}; }
 
   // Bytes that were written, but that the command has yet to read.
@@ -78,6 +84,7 @@ class ChildProcess {
   Pipe input_;
   Pipe output_;
   Pipe errors_;
+  Pipe reports_;
   Pipe lifeline_;
   std::optional<Exit> exit_;
 };

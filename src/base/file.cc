@@ -91,7 +91,9 @@ absl::StatusOr<uint64_t> File::Size() const {
 }
 
 absl::Status File::Sync() const {
-  return fsync(fd_) == 0 ? absl::OkStatus() : ErrnoError("sync", name_);
+  // EINVAL: there is nothing to sync, as for a folder on CIFS.
+  return fsync(fd_) == 0 || errno == EINVAL ? absl::OkStatus()
+                                            : ErrnoError("sync", name_);
 }
 
 absl::Status File::Close() {

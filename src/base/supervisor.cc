@@ -16,6 +16,7 @@
 #include <cstring>
 
 #include "absl/strings/numbers.h"
+#include "base/limits.h"
 
 namespace millrace {
 namespace {
@@ -122,6 +123,8 @@ Supervisor::Supervisor(Options options,
     : options_(std::move(options)),
       on_end_(std::move(on_end)),
       slots_(options_.processes) {
+  constexpr int kUsualFiles = 1024;
+  RaiseFileLimit(kUsualFiles + 2 * options_.processes);
   // If it came ignored, children would be reaped behind our back.
   std::signal(SIGCHLD, SIG_DFL);
   for (Slot& slot : slots_) {
@@ -214,6 +217,7 @@ void Supervisor::StopAll(int signal) {
 }
 
 std::optional<SupervisedChild> SupervisedChild::Attach(int argc, char** argv) {
+  SpareAddressSpace();
   int socket = -1;
   pid_t parent = 0;
   if (argc < kFixedArguments ||

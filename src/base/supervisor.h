@@ -71,8 +71,9 @@ class Supervisor {
 class SupervisedChild {
  public:
   // Call this first in main. Empty unless a Supervisor started this process.
-  // In a child, it ignores SIGPIPE and makes exit() skip the destructors of
-  // what is already loaded, which might wait for threads that are running.
+  // Either way it calls SpareAddressSpace. In a child, it ignores SIGPIPE and
+  // makes exit() skip the destructors of what is already loaded, which might
+  // wait for threads that are running.
   static std::optional<SupervisedChild> Attach(int argc, char** argv);
 
   const std::vector<std::string>& arguments() const { return arguments_; }

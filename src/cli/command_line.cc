@@ -187,6 +187,12 @@ std::optional<int> CommandLine::Parse(int argc, const char* const* argv) {
   }
 }
 
+std::optional<std::string> CommandLine::ValueOf(const std::string& name) const {
+  const CLI::Option* option = app_->get_option_no_throw(name);
+  if (option == nullptr || option->results().empty()) return std::nullopt;
+  return option->results().back();
+}
+
 int CommandLine::UsageError(std::string_view message) const {
   LogError(fmt::format("{}\nSee `{} --help`.", message, root_->get_name()));
   return kExitUsage;

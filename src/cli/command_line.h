@@ -75,6 +75,9 @@ class CommandLine {
   // An exit status if the program should stop here: 0 after --help or
   // --version, kExitUsage after a message.
   [[nodiscard]] std::optional<int> Parse(int argc, const char* const* argv);
+  // After Parse, even one that failed: what was given for an option, if any.
+  std::optional<std::string> ValueOf(const std::string& name) const;
+  bool Has(const std::string& name) const { return ValueOf(name).has_value(); }
   // Prints `message` as Parse would, and returns kExitUsage.
   [[nodiscard]] int UsageError(std::string_view message) const;
 

@@ -54,7 +54,8 @@ void AddCommandOptions(CLI::App& app, Commands& commands) {
            add_field_count(
                "--partition-fields",
                [&commands](uint32_t n) { commands.set_partition_fields(n); },
-               "How many of them choose the reducer (default: all)"),
+               "How many of them choose the reducer (default: --key-fields if "
+               "given, else 1)"),
            app.add_option("--sort", *commands.mutable_sort_order(),
                           "Order of keys, as for sort(1): '-k1,1 -k2,2nr'")
                ->type_name("ORDER"),
@@ -70,7 +71,7 @@ void AddCommandOptions(CLI::App& app, Commands& commands) {
          [&commands](const std::vector<uint32_t>& codes) {
            commands.mutable_allowed_exits()->Assign(codes.begin(), codes.end());
          },
-         "Exit statuses that count as success, such as grep's 1")
+         "Exit statuses that count as success, besides 0")
       ->type_name("N,...")
       ->delimiter(',')
       ->allow_extra_args(false)

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/log.h"
 
 namespace millrace {
@@ -154,8 +155,30 @@ void AddMemoryOption(CommandLine& command_line, uint64_t least,
                      uint64_t& memory) {
   command_line.Size(
       "--memory",
-      fmt::format("Memory for each worker (default: {}M)", memory >> 20), least,
-      memory);
+      fmt::format("Memory for each worker (default: {}M, or what fits)",
+                  memory >> 20),
+      least, memory);
+}
+
+void FitToMachine(const CommandLine& command_line, int& processes,
+                  uint64_t& memory) {
+  constexpr uint64_t kLeast = 4 << 20;
+  constexpr uint64_t kWorthAProcess = 16 << 20;
+  constexpr uint64_t kForTheRest = 48 << 20;  // Of a process, beyond --memory.
+  constexpr uint64_t kLibraries = 128 << 20;  // Mapped, but hardly resident.
+  // The remainder is for the coordinator, the user's own code and the cache.
+  const uint64_t total = UsableMemory() / 3 * 2;
+  const bool memory_is_given = command_line.Has("--memory");
+  if (!command_line.Has("--workers")) {
+    const uint64_t each =
+        kForTheRest + (memory_is_given ? memory : kWorthAProcess);
+    processes = std::clamp<uint64_t>(total / each, 1, processes);
+  }
+  if (memory_is_given) return;
+  const uint64_t share = std::max(total / processes, kForTheRest) - kForTheRest;
+  const uint64_t mappable =
+      (std::max(UsableAddressSpace(), kLibraries) - kLibraries) / 2;
+  memory = std::clamp(std::min(share, mappable), kLeast, memory);
 }
 
 absl::Status CompleteJobSpec(JobSpec& job) {

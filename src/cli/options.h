@@ -32,6 +32,11 @@ void AddProcessesOption(CommandLine& command_line, int& processes);
 void AddMemoryOption(CommandLine& command_line, uint64_t least,
                      uint64_t& memory);
 
+// After parsing: lowers whichever of -j and --memory was left to its default,
+// until the workers fit in the memory that they may use.
+void FitToMachine(const CommandLine& command_line, int& processes,
+                  uint64_t& memory);
+
 // Sets the working directory, and makes side files absolute and stamps them.
 // Refuses a side file that cannot be read.
 absl::Status CompleteJobSpec(JobSpec& job);

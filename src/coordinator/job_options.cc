@@ -1,5 +1,6 @@
 #include "coordinator/job_options.h"
 
+#include <ctime>
 #include <limits>
 
 #include "base/host_port.h"
@@ -76,6 +77,28 @@ absl::Status CheckJobOptions(JobOptions& options) {
                       MakeCommandProgram(options.job.commands()));
   options.program = program->identity();
   return absl::OkStatus();
+}
+
+void ReportFailedStart(const JobOptions& options, const absl::Status& error) {
+  SaveEarlyReport(options.display, {.state = JobSnapshot::State::kFailed,
+                                    .output_dir = options.output_dir,
+                                    .error = MessageOf(error),
+                                    .date = std::time(nullptr)})
+      .IgnoreError();  // The user needs the first error.
+}
+
+std::optional<int> ParseJobOptions(CommandLine& command_line, int argc,
+                                   const char* const* argv, JobOptions& options,
+                                   const std::function<absl::Status()>& check) {
+  std::optional<int> exit = command_line.Parse(argc, argv);
+  if (exit == 0) return exit;
+  const absl::Status usage =
+      exit ? absl::InvalidArgumentError("the command line is not valid")
+           : check();
+  if (usage.ok()) return std::nullopt;
+  options.display.report = command_line.ValueOf("--report").value_or("");
+  ReportFailedStart(options, usage);
+  return exit ? *exit : command_line.UsageError(MessageOf(usage));
 }
 
 }  // namespace millrace

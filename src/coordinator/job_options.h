@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -39,6 +40,14 @@ void AddJobOptions(CommandLine& command_line, JobOptions& options);
 // After parsing: checks that the options go together, and sets `program` if it
 // is commands. An error is bad usage.
 absl::Status CheckJobOptions(JobOptions& options);
+
+// For a job that fails before it runs: saves its --report, if that can be done.
+void ReportFailedStart(const JobOptions& options, const absl::Status& error);
+
+// CommandLine::Parse, and then `check`. Bad usage gets a failed report too.
+[[nodiscard]] std::optional<int> ParseJobOptions(
+    CommandLine& command_line, int argc, const char* const* argv,
+    JobOptions& options, const std::function<absl::Status()>& check);
 
 }  // namespace millrace
 

@@ -67,6 +67,13 @@ class JobRunner::Job {
     if (status.ok() && !setup_.finished) return Finish(Await());
     display_.reset();
     Stop();
+    if (status.ok()) {
+      status =
+          SaveEarlyReport(options_.display,
+                          Labelled({.state = JobSnapshot::State::kSucceeded}));
+    } else {
+      ReportFailedStart(options_, status);
+    }
     // Only a folder that holds nothing of an earlier job's is ours to remove.
     if (lock_ && (status.ok() || !HoldsWork())) lock_->Remove();
     if (status.ok()) LogInfo("the job had already finished");
@@ -77,6 +84,7 @@ class JobRunner::Job {
   absl::Status Start() {
     const std::string& dir = options_.output_dir;
     MR_ASSIGN_OR_RETURN(lock_, JobLock::Acquire(dir));
+    MR_RETURN_IF_ERROR(SaveEarlyReport(options_.display, Labelled({})));
     MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, *lock_));
     if (setup_.finished) return absl::OkStatus();
     CatchSignals();
@@ -87,11 +95,11 @@ class JobRunner::Job {
     if (!setup_.history.request) journal.Add(setup_.request);
     MR_RETURN_IF_ERROR(journal.Flush());
     Inbox& inbox = shared_->inbox;
-    keeper_.emplace(Keeper::Options{dir, options_.overwrite,
-                                    [&inbox](OutputLost lost) {
-                                      inbox.Send(std::move(lost));
-                                    }},
-                    setup_.request, setup_.history, std::move(journal));
+    keeper_.emplace(
+        Keeper::Options{
+            *lock_, options_.overwrite, !options_.listen.empty(),
+            [&inbox](OutputLost lost) { inbox.Send(std::move(lost)); }},
+        setup_.request, setup_.history, std::move(journal));
 
     absl::BitGen random;
     const auto epoch = absl::Uniform<uint64_t>(random);
@@ -121,6 +129,12 @@ class JobRunner::Job {
       Tell(fmt::format("resuming; finished tasks: {}",
                        FinishedTasks(scheduler_->AskForSnapshot(false))));
     }
+    if (const auto& plan = setup_.history.plan;
+        plan != nullptr && plan->release() != MILLRACE_VERSION) {
+      LogWarning(
+          "an earlier release began this job, and its finished tasks keep that "
+          "release's results; see the changelog");
+    }
     setup_.history = {};
     return workers_ == nullptr ? absl::OkStatus() : workers_->release();
   }
@@ -147,8 +161,8 @@ class JobRunner::Job {
     scheduler_->Stop();
     JobSnapshot last = Labelled(scheduler_->LastSnapshot());
     const uint32_t finished = FinishedTasks(last);
-    const bool resumable =
-        !result.ok() && (finished > 0 || !IsUsersFault(result));
+    const bool resumable = !result.ok() && lock_->CheckStillOurs().ok() &&
+                           (finished > 0 || !IsUsersFault(result));
     // Workers that outlive an interrupted coordinator wait for it to come back.
     if (!interrupted || (workers_ != nullptr && options_.listen.empty())) {
       service_->EndJob(result.ok());
@@ -192,6 +206,8 @@ class JobRunner::Job {
 
   JobSnapshot Labelled(JobSnapshot snapshot) const {
     snapshot.output_dir = options_.output_dir;
+    snapshot.date = date_;
+    snapshot.hidden_inputs = setup_.hidden_inputs;
     if (workers_ == nullptr) snapshot.worker_command = WorkerCommand(options_);
     return snapshot;
   }
@@ -203,6 +219,7 @@ class JobRunner::Job {
   const JobOptions& options_;
   const OwnWorkers* const workers_;
   const std::shared_ptr<Shared> shared_;
+  const std::time_t date_ = std::time(nullptr);
   Channel<Chore> chores_;
   std::optional<JobLock> lock_;
   JobSetup setup_;

@@ -10,14 +10,14 @@
 #include "cli/options.h"
 #include "coordinator/core/changes.h"
 #include "coordinator/core/commit.h"
-#include "coordinator/core/disk.h"
 #include "coordinator/core/plan.h"
-#include "rpc/job_folder.h"
+#include "program/plugin.h"
+#include "store/folders.h"
+#include "store/job_folder.h"
+#include "store/receipt.h"
 
 namespace millrace {
 namespace {
-
-constexpr double kSecondsWorthKeeping = 60;
 
 // Enough for every worker to stay busy to the end of the phase.
 uint32_t WantedSplits(const JobOptions& options) {
@@ -26,7 +26,8 @@ uint32_t WantedSplits(const JobOptions& options) {
                   4 * options.expected_workers);
 }
 
-absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options) {
+absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options,
+                                       uint64_t& hidden_inputs) {
   JobRequest request;
   JobSpec& job = *request.mutable_job() = options.job;
   MR_RETURN_IF_ERROR(CompleteJobSpec(job));
@@ -36,24 +37,15 @@ absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options) {
   request.set_reducers(options.reducers);
   request.set_split_bytes(options.split_bytes);
   request.set_wanted_splits(WantedSplits(options));
-  MR_ASSIGN_OR_RETURN(
-      Listing listing,
-      ListInputs(options.inputs, SpoolFolder(options.output_dir)));
+  InputList inputs = options.inputs;
+  inputs.output_dir = options.output_dir;
+  inputs.report = options.display.report;
+  MR_ASSIGN_OR_RETURN(Listing listing,
+                      ListInputs(inputs, SpoolFolder(options.output_dir)));
+  hidden_inputs = listing.hidden;
   for (Piece& file : listing.files) *request.add_files() = std::move(file);
   request.set_inputs(listing.inputs);
   return request;
-}
-
-absl::Status RefuseToClearWork(const JobHistory& history,
-                               const std::string& output_dir) {
-  double seconds = 0;
-  for (const TaskDone& done : history.done) seconds += done.seconds();
-  if (seconds < kSecondsWorthKeeping) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      fmt::format("{} holds {:.0f} s of an unfinished job's work; give "
-                  "--resume to carry on "
-                  "with it, or --overwrite to start again",
-                  JobFolder(output_dir), seconds));
 }
 
 std::optional<std::string> ChangeSince(const JobHistory& history,
@@ -61,12 +53,33 @@ std::optional<std::string> ChangeSince(const JobHistory& history,
                                        const JobOptions& options) {
   if (auto change = FindChange(*history.request, request)) return change;
   if (history.plan != nullptr && options.program &&
-      options.program->content_hash() !=
-          history.plan->program().content_hash()) {
+      !MayCarryOn(history.plan->program(), *options.program)) {
     return fmt::format("the plugin has changed (it was {})",
                        history.plan->program().name());
   }
   return std::nullopt;
+}
+
+// Whether the result in the output folder is whole, and is what the job would
+// write. mrcoordinator knows no plugin yet, so it looks at the one last used.
+bool IsAlreadyDone(const Receipt& receipt, const JobRequest& request,
+                   const JobOptions& options) {
+  std::vector<FileStamp> stamps;
+  for (const std::string& name :
+       ListNames(options.output_dir).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(kOutputPrefix)) continue;
+    stamps.push_back(
+        StampOf(options.output_dir + "/" + name).value_or(FileStamp()));
+  }
+  if (receipt.request_hash() != HashOf(request) ||
+      receipt.output_hash() != HashOf(stamps)) {
+    return false;
+  }
+  const ProgramIdentity& program = receipt.program();
+  if (options.program)
+    return options.program->content_hash() == program.content_hash();
+  const absl::StatusOr<std::string> plugin = ReadFile(program.path());
+  return !plugin.ok() || PluginHash(*plugin) == program.content_hash();
 }
 
 void KeepOnlySpoolsOf(const JobRequest& request,
@@ -108,15 +121,29 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
     if (!options.resume) MR_RETURN_IF_ERROR(RefuseToClearWork(earlier, dir));
   }
   const bool may_resume = options.resume && earlier.request;
+  // Unfinished work is that of a later job than the result's.
+  const std::optional<Receipt> receipt =
+      options.resume && (committed || earlier.done.empty()) ? ReadReceipt(dir)
+                                                            : std::nullopt;
   const auto old_output = OutputToReplace(dir, options.overwrite);
   // Refuse before reading a pipe, unless the output may be this very job's.
-  if (!(committed && may_resume)) MR_RETURN_IF_ERROR(old_output.status());
+  if (!receipt && !(committed && may_resume))
+    MR_RETURN_IF_ERROR(old_output.status());
 
   JobSetup setup;
-  MR_ASSIGN_OR_RETURN(setup.request, MakeRequest(options));
+  MR_ASSIGN_OR_RETURN(setup.request, MakeRequest(options, setup.hidden_inputs));
+  MR_RETURN_IF_ERROR(lock.CheckStillOurs());
+  if (receipt) {
+    setup.finished = IsAlreadyDone(*receipt, setup.request, options);
+    if (setup.finished) return setup;
+    MR_RETURN_IF_ERROR(
+        WithContext(old_output.status(),
+                    "the options, the code, the input or the result has "
+                    "changed since the last job here"));
+  }
   bool same_job = false;
   if (may_resume && committed) {
-    setup.finished = !ChangeSince(earlier, setup.request, options);
+    setup.finished = !receipt && !ChangeSince(earlier, setup.request, options);
     if (setup.finished) return setup;
   } else if (may_resume) {
     MR_ASSIGN_OR_RETURN(same_job, Resume(earlier, options, setup));
@@ -128,10 +155,11 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
     setup.new_plan = std::make_shared<const Plan>(std::move(plan));
   }
 
+  MR_RETURN_IF_ERROR(lock.CheckStillOurs());
   if (!same_job) lock.Clear();
   KeepOnlySpoolsOf(setup.request, dir);
   // On its own it vouches for nothing, and might be taken to mean this job.
-  if (old_output->empty()) unlink((dir + "/_SUCCESS").c_str());
+  if (old_output->empty()) unlink(SuccessMark(dir).c_str());
   MR_RETURN_IF_ERROR(MakeFolder(AttemptFolder(dir)));
   return setup;
 }

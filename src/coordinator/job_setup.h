@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "coordinator/core/journal.h"
-#include "coordinator/job_lock.h"
 #include "coordinator/job_options.h"
+#include "store/job_lock.h"
 
 namespace millrace {
 
@@ -18,8 +18,9 @@ struct JobSetup {
   JobHistory history;
   // Made from JobOptions::program, unless the history has one.
   std::shared_ptr<const Plan> new_plan;
-  // The job to resume had committed its output, and had only to tidy up.
+  // The job to resume has committed its output, so there is nothing to do.
   bool finished = false;
+  uint64_t hidden_inputs = 0;  // See Listing.
 };
 
 // A refusal leaves output and unfinished work as they were.

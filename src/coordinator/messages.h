@@ -23,11 +23,15 @@ struct SnapshotWanted {
   bool detailed = false;
   std::promise<JobSnapshot> snapshot;
 };
+struct Planned {
+  absl::StatusOr<Plan> plan;
+};
+
 struct StopScheduling {};
 
 // A Fail is passed on to the keeper, behind the chores that are due.
-using Message =
-    std::variant<Event, Registering, SnapshotWanted, Fail, StopScheduling>;
+using Message = std::variant<Event, Registering, Planned, SnapshotWanted, Fail,
+                             StopScheduling>;
 using Inbox = Channel<Message>;
 
 }  // namespace millrace

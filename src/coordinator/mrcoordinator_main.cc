@@ -1,8 +1,8 @@
 // mrcoordinator: plans one job, hands its tasks to workers, and exits when it
 // has ended.
 
+#include "base/limits.h"
 #include "base/log.h"
-#include "cli/cores.h"
 #include "coordinator/job_runner.h"
 #include "rpc/listener.h"
 
@@ -10,6 +10,7 @@ namespace millrace {
 namespace {
 
 int Main(int argc, char** argv) {
+  SpareAddressSpace();
   InitLog("mrcoordinator");
   JobOptions options = {.expected_workers = UsableCores()};
   CommandLine command_line(
@@ -22,9 +23,10 @@ int Main(int argc, char** argv) {
       "      --reducer sum /shared/logs &\n"
       "  ssh node2 mrworker --job /shared/out -j 16");
   AddJobOptions(command_line, options);
-  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
-  if (const absl::Status usage = CheckJobOptions(options); !usage.ok()) {
-    return command_line.UsageError(MessageOf(usage));
+  if (const auto exit = ParseJobOptions(command_line, argc, argv, options, [&] {
+        return CheckJobOptions(options);
+      })) {
+    return *exit;
   }
   InitRpc();
   JobRunner().RunAndExit(options);

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "coordinator/core/changes.h"
 #include "coordinator/core/plan.h"
 
 namespace millrace {
@@ -47,6 +48,7 @@ void SchedulerThread::Stop() {
   if (!thread_.joinable()) return;
   links_.inbox.Send(StopScheduling());
   thread_.join();
+  planning_.Cancel();
 }
 
 void SchedulerThread::Run() {
@@ -70,7 +72,33 @@ void SchedulerThread::On(Event event) {
 }
 
 void SchedulerThread::On(const Registering& worker) {
-  const absl::Status admitted = Admit(worker);
+  absl::Status admitted = CheckKind(worker);
+  if (admitted.ok() && plan_ == nullptr) {
+    awaiting_plan_.push_back(worker);
+    if (planner_.joinable()) return;
+    planner_ = std::jthread([this, plugin = *worker.plugin] {
+      links_.inbox.Send(Planned{MakePlan(request_, plugin, &planning_)});
+    });
+    return;
+  }
+  if (admitted.ok() && worker.plugin) admitted = CheckPlugin(*worker.plugin);
+  Answer(worker, admitted);
+}
+
+void SchedulerThread::On(Planned planned) {
+  if (!planned.plan.ok()) {
+    On(Fail{planned.plan.status()});
+    for (const Registering& worker : awaiting_plan_)
+      Answer(worker, planned.plan.status());
+    return;
+  }
+  Adopt(std::make_shared<const Plan>(*std::move(planned.plan)));
+  for (const Registering& worker : std::exchange(awaiting_plan_, {}))
+    On(worker);
+}
+
+void SchedulerThread::Answer(const Registering& worker,
+                             const absl::Status& admitted) {
   // Or the user may wait for workers that were turned away on another host.
   if (absl::IsFailedPrecondition(admitted) &&
       !std::exchange(refused_one_, true)) {
@@ -90,7 +118,7 @@ void SchedulerThread::Adopt(std::shared_ptr<const Plan> plan) {
   links_.chores.Send(plan_);
 }
 
-absl::Status SchedulerThread::Admit(const Registering& worker) {
+absl::Status SchedulerThread::CheckKind(const Registering& worker) const {
   if (worker.job_id != request_.job().job_id()) {
     return absl::FailedPreconditionError("this worker belongs to another job");
   }
@@ -103,25 +131,24 @@ absl::Status SchedulerThread::Admit(const Registering& worker) {
     return absl::FailedPreconditionError(
         "the job has no --mapper; start mrworker with a PLUGIN");
   }
-  if (plan_ == nullptr) {
-    absl::StatusOr<Plan> plan = MakePlan(request_, *worker.plugin);
-    if (!plan.ok()) {
-      On(Fail{plan.status()});
-      return plan.status();
-    }
-    Adopt(std::make_shared<const Plan>(*std::move(plan)));
+  return absl::OkStatus();
+}
+
+// A job may be resumed with a later build of a bundled app, but not with two.
+absl::Status SchedulerThread::CheckPlugin(const ProgramIdentity& plugin) {
+  if (plugin_hash_.empty() && MayCarryOn(plan_->program(), plugin)) {
+    plugin_hash_ = plugin.content_hash();
   }
-  if (worker.plugin->content_hash() == plan_->program().content_hash()) {
-    return absl::OkStatus();
-  }
+  if (plugin.content_hash() == plugin_hash_) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format(
       "the job was started with the plugin {}, and this worker's {} differs",
-      plan_->program().name(), worker.plugin->name()));
+      plan_->program().name(), plugin.name()));
 }
 
 JobSnapshot SchedulerThread::Snapshot(bool detailed) {
   JobSnapshot snapshot =
       scheduler_ ? scheduler_->Snapshot(detailed) : JobSnapshot();
+  snapshot.idle_workers += awaiting_plan_.size();
   snapshot.elapsed = Now().count();
   return snapshot;
 }

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/progress.h"
 #include "coordinator/core/scheduler.h"
 #include "coordinator/job_setup.h"
 #include "coordinator/messages.h"
@@ -43,12 +44,15 @@ class SchedulerThread {
   void Run();
   void On(Event event);
   void On(const Registering& worker);
+  void On(Planned planned);
   void On(SnapshotWanted wanted);
   void On(Fail fail) { links_.chores.Send(std::move(fail)); }
   void On(StopScheduling /*stop*/) { stopped_ = true; }
 
   void Adopt(std::shared_ptr<const Plan> plan);
-  absl::Status Admit(const Registering& worker);
+  absl::Status CheckKind(const Registering& worker) const;
+  absl::Status CheckPlugin(const ProgramIdentity& plugin);
+  void Answer(const Registering& worker, const absl::Status& admitted);
   JobSnapshot Snapshot(bool detailed);
   Seconds Now();
 
@@ -59,6 +63,11 @@ class SchedulerThread {
   Clock::time_point last_awake_ = Clock::now();
   std::shared_ptr<const Plan> plan_;
   std::optional<Scheduler> scheduler_;  // Once there is a plan.
+  std::string plugin_hash_;             // That of every worker of this run.
+  // Planning may read the input, so it has a thread of its own.
+  std::vector<Registering> awaiting_plan_;
+  Progress planning_;
+  std::jthread planner_;
   std::vector<Reply> replies_;
   bool refused_one_ = false;
   bool stopped_ = false;

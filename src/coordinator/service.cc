@@ -15,8 +15,8 @@
 #include "base/log.h"
 #include "coordinator/call_queue.h"
 #include "proto/coordinator.grpc.pb.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {

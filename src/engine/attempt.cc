@@ -69,8 +69,9 @@ absl::Status Attempt::Run(Memory memory) {
   const Task& task = context_.task;
   if (task.phase() == PHASE_SAMPLE) return Sample();
   if (task.phase() == PHASE_REDUCE) return Reduce(memory);
-  input_.emplace(context_.job, task,
-                 ReadSplit(context_.job, task.split(), context_.progress));
+  input_.emplace(
+      context_.job, task,
+      ReadSplit(context_.job, task.split(), context_.progress, &room_));
   MR_RETURN_IF_ERROR(task.partitions() == 0 ? MapToOutput()
                                             : MapToPartitions(memory));
   stats().set_records_in(input_->records());
@@ -84,9 +85,9 @@ absl::Status Attempt::Sample() {
   const Task& task = context_.task;
   const uint64_t bytes =
       std::max(task.sample_keys() * kSampleBytesPerKey, kSmallestSample);
-  input_.emplace(
-      context_.job, task,
-      SampleSplit(context_.job, task.split(), bytes, context_.progress));
+  input_.emplace(context_.job, task,
+                 SampleSplit(context_.job, task.split(), bytes,
+                             context_.progress, &room_));
   Sampler sampler{PrefixRule(program_.traits().key_prefix())};
   MR_RETURN_IF_ERROR(program_.Map(*input_, sampler));
   const double scale =
@@ -190,7 +191,9 @@ absl::Status Attempt::WriteOutput(
     return output->Write(bytes);
   });
   MR_RETURN_IF_ERROR(write(counted));
-  return output->Commit(Durability::kUnsynced);
+  MR_RETURN_IF_ERROR(output->Commit(files_.durability));
+  MR_ASSIGN_OR_RETURN(*success_.mutable_seal(), output->Seal());
+  return absl::OkStatus();
 }
 
 TaskOutcome Attempt::Outcome(const absl::Status& status) const {

@@ -13,8 +13,9 @@ namespace millrace {
 
 class Attempt {
  public:
-  Attempt(Program& program, TaskContext& context, const TaskFiles& files)
-      : program_(program), context_(context), files_(files) {}
+  Attempt(Program& program, TaskContext& context, const TaskFiles& files,
+          WindowRoom& room)
+      : program_(program), context_(context), files_(files), room_(room) {}
 
   // Call it between the program's BeginTask and EndTask.
   absl::Status Run(Memory memory);
@@ -41,6 +42,7 @@ class Attempt {
   Program& program_;
   TaskContext& context_;
   const TaskFiles& files_;
+  WindowRoom& room_;
   std::optional<MapInput> input_;
   std::optional<uint32_t> lost_map_;
   Success success_;

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "engine/map_input.h"
+#include "engine/workspace.h"
 
 namespace millrace {
 
@@ -16,6 +17,13 @@ namespace millrace {
 absl::Status RunLocalTask(Program& program, TaskContext& context,
                           const MapInput* input,
                           const std::function<absl::Status()>& body);
+
+// A stream cannot be read again with more room to decompress it, so a fixed
+// part of `workspace` is kept for that. Spare its `bytes`.
+inline WindowRoom RoomForStream(const Workspace& workspace) {
+  constexpr double kShare = 0.25;
+  return {workspace.MostSpared(kShare), kShare};
+}
 
 // A map task whose one piece has this name, for a MapInput that reads no file.
 Task TaskForStream(const std::string& name);

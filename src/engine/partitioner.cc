@@ -58,7 +58,16 @@ absl::Status Partitioner::Assign(std::span<const Pair> pairs,
     }
     return absl::OkStatus();
   }
-  MR_RETURN_IF_ERROR(program_.Partition(pairs, count, partitions));
+  // Lists are the engine's own, so the program sees the first value of each.
+  Pair plain[kBatchPairs];
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    plain[i] = pairs[i];
+    uint64_t repeats = 0;
+    if (IsList(pairs[i]))
+      DecodeValue(DecodeRepeats(pairs[i].value, repeats), plain[i]);
+  }
+  MR_RETURN_IF_ERROR(
+      program_.Partition({plain, pairs.size()}, count, partitions));
   for (size_t i = 0; i < pairs.size(); ++i) {
     if (partitions[i] < count) continue;
     return absl::AbortedError(

@@ -5,6 +5,7 @@
 
 #include "engine/pair_codec.h"
 #include "hwy/contrib/sort/vqsort.h"
+#include "hwy/targets.h"
 
 namespace millrace {
 namespace {
@@ -56,7 +57,12 @@ void SortEntries(std::span<hwy::uint128_t> entries) {
   if (std::is_sorted(entries.begin(), entries.end(), kPrecedes)) return;
   // Each call of the vector sort asks the kernel for a seed.
   constexpr size_t kFewEntries = 96;
-  if (entries.size() <= kFewEntries) {
+  // It aborts on a processor without SSSE3, which is what many VMs pretend to
+  // be.
+  static const bool kHasVectors =
+      (hwy::SupportedTargets() &
+       (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_SSSE3 | HWY_NEON)) != 0;
+  if (entries.size() <= kFewEntries || !kHasVectors) {
     return std::sort(entries.begin(), entries.end(), kPrecedes);
   }
   static thread_local const hwy::Sorter kSorter;

@@ -6,17 +6,21 @@
 #include <cstdint>
 #include <string>
 
+#include "base/atomic_file.h"
 #include "engine/map_output.h"
 #include "engine/workspace.h"
 #include "program/program.h"
+#include "records/byte_source.h"
 
 namespace millrace {
 
 struct TaskFiles {
-  // Exists after a success, unless the task is a sample. It is not synced.
+  // Exists after a success, unless the task is a sample.
   std::string output;
   std::string spill_dir;
   MapOutputSource* map_outputs = nullptr;  // For a reduce.
+  // Of final output. Map output is never synced, because it can be remade.
+  Durability durability = Durability::kUnsynced;
 };
 
 class Attempt;
@@ -33,12 +37,16 @@ class TaskRunner {
   TaskOutcome DescribeCrash(const std::string& signal) const;
 
  private:
+  TaskOutcome RunWithRoom(const Task& task, const TaskFiles& files,
+                          Progress& progress, bool& tainted);
   TaskOutcome RunOnce(const Task& task, const TaskFiles& files,
-                      Progress& progress, bool& tainted);
+                      Progress& progress, WindowRoom& room, bool& tainted);
 
   const JobSpec& job_;
   Program& program_;
   Workspace workspace_;
+  uint64_t window_bytes_ =
+      0;  // Spared from it for maps, as their input needed.
   const Attempt* running_ = nullptr;
 };
 

@@ -29,9 +29,16 @@ Workspace::~Workspace() {
   if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
 }
 
-absl::StatusOr<Memory> Workspace::Get() {
-  if (mapping_.empty()) {
-    const size_t size = bytes_ + kHugePage + MR_PADDING;
+size_t Workspace::MostSpared(double share) const {
+  return std::min<size_t>(bytes_ * share, bytes_ - kSmallest);
+}
+
+absl::StatusOr<Memory> Workspace::Get(size_t spared) {
+  const size_t bytes = (bytes_ - spared) / kCacheLine * kCacheLine;
+  const size_t size = bytes + kHugePage + MR_PADDING;
+  if (mapping_.size() != size) {
+    if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
+    mapping_ = {};
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) {
@@ -42,7 +49,7 @@ absl::StatusOr<Memory> Workspace::Get() {
   }
   const size_t to_huge_page =
       -reinterpret_cast<uintptr_t>(mapping_.data()) % kHugePage;
-  return mapping_.subspan(to_huge_page, bytes_);
+  return mapping_.subspan(to_huge_page, bytes);
 }
 
 }  // namespace millrace

@@ -28,8 +28,11 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
-  // All of it, with whatever the last task left there.
-  absl::StatusOr<Memory> Get();
+  // All but `spared` bytes, which the process may then use in other ways. It
+  // holds whatever the last task left there.
+  absl::StatusOr<Memory> Get(size_t spared = 0);
+  // The most that Get can spare, if that may be `share` of it.
+  size_t MostSpared(double share) const;
 
  private:
   size_t bytes_;

@@ -113,7 +113,8 @@ Command AddWorkCommand(CommandLine& program, std::vector<std::string> arguments,
   AddMemoryOption(options, Workspace::kSmallest, flags->memory);
   AddSettingOptions(options, flags->job);
   AddRecordOptions(options, flags->job);
-  return {options, [flags, arguments = std::move(arguments), child] {
+  return {options, [options, flags, arguments = std::move(arguments), child] {
+            FitToMachine(options, flags->processes, flags->memory);
             if (child != nullptr) child->Finish(WorkAsChild(*flags, *child));
             return Supervise(flags->processes, arguments);
           }};

@@ -33,8 +33,9 @@ struct Connection : Session {
 
   File socket;
   State state = kOpen;
-  std::string input;    // Read, but not yet handled.
-  bool parked = false;  // Its large packet waits for room.
+  std::string input;          // Read, but not yet handled.
+  bool parked = false;        // Its large packet waits for room.
+  bool outruns_disk = false;  // It is not read from until its jobs are stored.
   uint32_t events = EPOLLIN;
   Clock::time_point last_moved;
 };

@@ -13,6 +13,10 @@ std::string_view Identity(std::string_view unique, std::string_view payload) {
   return unique == kPayload ? payload : unique;
 }
 
+size_t SizeOf(const Job& job) {
+  return sizeof(Job) + job.unique().size() + job.payload().size();
+}
+
 }  // namespace
 
 size_t JobIndex::ByUnique::operator()(const UniqueKey& key) const {
@@ -33,6 +37,7 @@ bool JobIndex::ByUnique::operator()(const Job* job,
 Job& JobIndex::Add(std::unique_ptr<Job> job) {
   Job& added = *job;
   by_id_.insert(std::move(job));
+  most_bytes_ = std::max(most_bytes_, bytes_ += SizeOf(added));
   if (!Identity(added.unique(), added.payload()).empty()) {
     by_unique_.insert(&added);
   }
@@ -41,7 +46,17 @@ Job& JobIndex::Add(std::unique_ptr<Job> job) {
 
 void JobIndex::Destroy(Job& job) {
   if (!job.unique().empty()) ForgetUnique(job);
+  bytes_ -= SizeOf(job);
   by_id_.erase(job.id());
+}
+
+bool JobIndex::ShrinkIfDrained() {
+  constexpr size_t kWorthReturning = 4 << 20;
+  if (most_bytes_ < 2 * bytes_ + kWorthReturning) return false;
+  most_bytes_ = bytes_;
+  by_id_.rehash(0);
+  by_unique_.rehash(0);
+  return true;
 }
 
 Job* JobIndex::Find(uint64_t id) const {

@@ -20,6 +20,10 @@ class JobIndex {
   // Later submissions will not join `job`.
   void ForgetUnique(Job& job) { by_unique_.erase(&job); }
 
+  // If the jobs have come to take much less memory than they did, makes the
+  // tables smaller and returns true.
+  bool ShrinkIfDrained();
+
   // All three return null if there is no such job.
   Job* Find(uint64_t id) const;
   // The job that `submission` coalesces with.
@@ -58,6 +62,8 @@ class JobIndex {
 
   absl::flat_hash_set<std::unique_ptr<Job>, ById, ById> by_id_;
   absl::flat_hash_set<Job*, ByUnique, ByUnique> by_unique_;
+  size_t bytes_ = 0;
+  size_t most_bytes_ = 0;  // Since it last shrank.
 };
 
 }  // namespace millrace::gearman

@@ -64,8 +64,12 @@ class JobTable {
   // Changes to background jobs. Outboxes hold back the replies that depend on
   // them until they are released with the batch's number.
   bool has_changes() const { return has_changes_; }
+  size_t change_bytes() const { return changes_.records.size(); }
   uint64_t batch_number() const { return batch_number_; }
   ChangeBatch TakeChanges();
+
+  // See JobIndex.
+  bool ShrinkIfDrained() { return jobs_.ShrinkIfDrained(); }
 
   // For the admin commands.
   const JobIndex& jobs() const { return jobs_; }

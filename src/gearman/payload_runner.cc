@@ -1,12 +1,12 @@
 #include "gearman/payload_runner.h"
 
 #include "base/environment.h"
+#include "engine/fit_job.h"
 #include "engine/local_shuffle.h"
 #include "gearman/protocol.h"
 #include "gearman/sub_job_payload.h"
 #include "program/plugin.h"
 #include "records/split_reader.h"
-#include "records/splits.h"
 
 namespace millrace::gearman {
 namespace {
@@ -40,8 +40,7 @@ absl::StatusOr<std::unique_ptr<PayloadRunner>> PayloadRunner::Create(
     return absl::InvalidArgumentError(
         plugin + " takes several inputs, and a Gearman job has one payload");
   }
-  MR_ASSIGN_OR_RETURN(*job.mutable_input_format(),
-                      FormatFor(traits, job.input_format()));
+  MR_RETURN_IF_ERROR(FitJob(program->identity(), job));
   return std::unique_ptr<PayloadRunner>(
       new PayloadRunner(std::move(program), std::move(job), memory));
 }
@@ -63,11 +62,12 @@ absl::Status PayloadRunner::RunTask(const MapInput* input,
 
 absl::StatusOr<std::string> PayloadRunner::Map(std::string_view payload,
                                                const GroupUser& use) {
-  MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get());
+  WindowRoom room = RoomForStream(workspace_);
+  MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room.bytes));
   const auto shuffle =
       LocalShuffle::Create(program_->traits(), context_, memory, spill_dir_);
   MapInput input(job_, task_,
-                 ReadBytes(job_.input_format(), kPayloadName, payload));
+                 ReadBytes(job_.input_format(), kPayloadName, payload, &room));
   MR_RETURN_IF_ERROR(
       RunTask(&input, [&] { return program_->Map(input, *shuffle); }));
   return use(*shuffle);

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -17,6 +18,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "base/atomic_file.h"
 #include "base/log.h"
 #include "gearman/protocol.h"
@@ -26,6 +28,8 @@ namespace {
 
 constexpr std::string_view kFormatName = "millrace gearman queue, version ";
 constexpr uint64_t kVersion = 1;
+// For frames, and for blocks that are partly used.
+constexpr uint64_t kSlackBytes = 64 << 10;
 
 std::string FirstLine() { return fmt::format("{}{}\n", kFormatName, kVersion); }
 
@@ -85,11 +89,14 @@ absl::Status Damaged(size_t offset) {
 
 using RecordVisitor = std::function<absl::Status(const Record&)>;
 
-// Returns the offset at which the intact frames end.
+// `file` is a mapping. Returns the offset at which the intact frames end.
 absl::StatusOr<size_t> ForEachRecord(std::string_view file,
                                      const RecordVisitor& visit) {
   MR_RETURN_IF_ERROR(CheckFormat(file));
   size_t end = FirstLine().size();
+  // Pages that have been read would otherwise count as the server's memory.
+  constexpr ptrdiff_t kReleaseBytes = 2 << 20;
+  char* resident = const_cast<char*>(file.data());
   while (auto records = FrameAt(file, end)) {
     const size_t frame_size = sizeof(FrameHeader) + records->size();
     while (!records->empty()) {
@@ -97,6 +104,10 @@ absl::StatusOr<size_t> ForEachRecord(std::string_view file,
       if (!record) return Damaged(end);
       MR_RETURN_IF_ERROR(visit(*record));
       records->remove_prefix(record->bytes.size());
+      for (; records->data() - resident > kReleaseBytes;
+           resident += kReleaseBytes) {
+        madvise(resident, kReleaseBytes, MADV_DONTNEED);
+      }
     }
     end += frame_size;
   }
@@ -182,14 +193,12 @@ absl::Status QueueFile::Load(const Visitor& restore) {
     MR_RETURN_IF_ERROR(
         WriteFileAtomically(path(), FirstLine(), Durability::kSynced, 0600));
   }
-  uint64_t live_bytes = 0;
   const auto visit = [&](const Record& record) {
     restore(record.id, *record.added);
-    live_bytes += record.bytes.size();
+    live_ += {1, record.bytes.size()};
     return absl::OkStatus();
   };
   MR_ASSIGN_OR_RETURN(size_, ForEachLiveJob(path(), SIZE_MAX, visit));
-  dead_bytes_ = size_ - live_bytes;
   if (std::cmp_greater(info.st_size, size_)) {
     LogWarning(fmt::format("{}: dropping an unfinished write of {} bytes",
                            path(), info.st_size - size_));
@@ -203,35 +212,117 @@ absl::Status QueueFile::Reopen() {
   MR_RETURN_IF_ERROR(file.Sync());
   MR_RETURN_IF_ERROR(SyncDirectory(dir_));
   file_ = std::move(file);
+  reserved_end_ = size_;
+  Reserve(0, live_.jobs).IgnoreError();  // Only new jobs depend on it.
+  return absl::OkStatus();
+}
+
+absl::Status QueueFile::CheckFreeSpace(uint64_t bytes) const {
+  struct statvfs disk = {};
+  if (statvfs(dir_.c_str(), &disk) != 0 || disk.f_blocks == 0 ||
+      (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize >=
+          bytes) {
+    return absl::OkStatus();
+  }
+  errno = ENOSPC;
+  return ErrnoError("write", path());
+}
+
+absl::Status QueueFile::Reserve(uint64_t bytes, uint64_t jobs) {
+  const uint64_t end =
+      size_ + bytes + jobs * (sizeof(FrameHeader) + kRemovalBytes);
+  if (end + kSlackBytes / 2 <= reserved_end_) return absl::OkStatus();
+  const uint64_t start = std::max(reserved_end_, size_);
+  if (fallocate(file_.fd(), FALLOC_FL_KEEP_SIZE, start,
+                end + kSlackBytes - start) != 0 &&
+      errno != EOPNOTSUPP) {
+    return ErrnoError("write", path());
+  }
+  reserved_end_ = end + kSlackBytes;
   return absl::OkStatus();
 }
 
 absl::Status QueueFile::Append(const ChangeBatch& batch) {
   if (!file_.is_open()) MR_RETURN_IF_ERROR(Reopen());
+  JobTally live = live_;
+  (live += batch.added) -= batch.removed;
+  if (batch.added.jobs > 0) {
+    // With the copy that a rewrite makes.
+    MR_RETURN_IF_ERROR(CheckFreeSpace(
+        batch.records.size() + live.bytes +
+        batch.added.jobs * (sizeof(FrameHeader) + kRemovalBytes) +
+        2 * kSlackBytes));
+    MR_RETURN_IF_ERROR(Reserve(batch.records.size(), live.jobs));
+  }
   absl::Cleanup start_afresh = [&] { file_ = File(); };
   uint64_t size = size_;
   MR_RETURN_IF_ERROR(WriteFrame(file_, batch.records, size));
   MR_RETURN_IF_ERROR(file_.Sync());
   std::move(start_afresh).Cancel();
   size_ = size;
-  dead_bytes_ += batch.dead_bytes + sizeof(FrameHeader);
+  live_ = live;
+  return absl::OkStatus();
+}
+
+absl::Status QueueFile::Store(ChangeBatch& batch) {
+  if (!Append(batch).ok()) {
+    // Finished jobs must not wait for room, because they are what makes room.
+    ChangeBatch removals = batch.TakeRemovals();
+    if (removals.removed.jobs > 0 && !Append(removals).ok()) {
+      if (absl::Status status = Rewrite(removals); !status.ok()) {
+        batch.Append(std::move(removals));
+        return status;
+      }
+    }
+    if (dead_bytes() >
+        live_.bytes / 4 + FirstLine().size() + 2 * sizeof(FrameHeader)) {
+      Rewrite({}).IgnoreError();  // The next line says what is wrong.
+    }
+    MR_RETURN_IF_ERROR(Append(batch));
+  }
+  std::exchange(batch, {});  // Unlike an assignment, this frees its memory.
   return absl::OkStatus();
 }
 
 absl::Status QueueFile::CompactIfWasteful() {
   constexpr uint64_t kTolerableWaste = 16 << 20;
-  constexpr size_t kFrameBytes = 1 << 20;
-  if (dead_bytes_ < std::max(kTolerableWaste, size_ / 2)) {
+  // After a failure, the next try waits for as much waste again.
+  if (dead_bytes() < waste_at_failure_ + std::max(kTolerableWaste, size_ / 2)) {
     return absl::OkStatus();
   }
-  dead_bytes_ = 0;  // If this fails, the next try waits for as much again.
+  waste_at_failure_ = dead_bytes();
+  return Rewrite({});
+}
 
+absl::Status QueueFile::Rewrite(const ChangeBatch& removals) {
+  JobTally live = live_;
+  live -= removals.removed;
+  // Cutting the file short takes no room at all.
+  uint64_t size = FirstLine().size();
+  if (live.jobs > 0) {
+    MR_RETURN_IF_ERROR(CheckFreeSpace(live.bytes));
+    MR_ASSIGN_OR_RETURN(size, ReplaceWithCopy(removals));
+  }
+  file_ = File();
+  size_ = size;
+  live_ = live;
+  waste_at_failure_ = 0;
+  // Should this fail, the next Append does it again.
+  Reopen().IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> QueueFile::ReplaceWithCopy(
+    const ChangeBatch& removals) const {
+  constexpr size_t kFrameBytes = 1 << 20;
+  absl::flat_hash_set<uint64_t> gone;
+  for (const Record& record : RecordsOf(removals)) gone.insert(record.id);
   MR_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(path(), 0600));
   MR_RETURN_IF_ERROR(out.file().Write(FirstLine()));
   uint64_t size = FirstLine().size();
   std::string frame;
   const auto end = ForEachLiveJob(path(), size_, [&](const Record& record) {
-    frame += record.bytes;
+    if (!gone.contains(record.id)) frame += record.bytes;
     if (frame.size() < kFrameBytes) return absl::OkStatus();
     return WriteFrame(out.file(), std::exchange(frame, {}), size);
   });
@@ -241,9 +332,7 @@ absl::Status QueueFile::CompactIfWasteful() {
   // With a frame after them, damage to the jobs cannot pass for a torn write.
   MR_RETURN_IF_ERROR(WriteFrame(out.file(), "", size));
   MR_RETURN_IF_ERROR(out.Commit(Durability::kSynced));
-  file_ = File();
-  size_ = size;
-  return Reopen();
+  return size;
 }
 
 }  // namespace millrace::gearman

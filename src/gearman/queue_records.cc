@@ -3,6 +3,9 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
 
 namespace millrace::gearman {
 namespace {
@@ -19,6 +22,7 @@ struct [[gnu::packed]] RecordHeader {
   uint8_t priority;
   uint8_t removed;
 };
+static_assert(sizeof(RecordHeader) == kRemovalBytes);
 static_assert(std::endian::native == std::endian::little);
 
 void AppendHeader(const RecordHeader& header, std::string& out) {
@@ -29,7 +33,21 @@ std::array<std::string_view, 4> Parts(const Submission& job) {
   return {job.function, job.unique, job.reducer, job.payload};
 }
 
+JobTally TallyOf(const Submission& job) {
+  JobTally tally = {1, sizeof(RecordHeader)};
+  for (const std::string_view part : Parts(job)) tally.bytes += part.size();
+  return tally;
+}
+
 }  // namespace
+
+JobTally& JobTally::operator+=(const JobTally& other) {
+  return *this = {jobs + other.jobs, bytes + other.bytes};
+}
+
+JobTally& JobTally::operator-=(const JobTally& other) {
+  return *this = {jobs - other.jobs, bytes - other.bytes};
+}
 
 void ChangeBatch::Add(uint64_t id, const Submission& job) {
   AppendHeader({.id = id,
@@ -41,12 +59,47 @@ void ChangeBatch::Add(uint64_t id, const Submission& job) {
                 .priority = job.priority},
                records);
   for (const std::string_view part : Parts(job)) records += part;
+  added += TallyOf(job);
 }
 
 void ChangeBatch::Remove(uint64_t id, const Submission& job) {
   AppendHeader({.id = id, .removed = 1}, records);
-  dead_bytes += 2 * sizeof(RecordHeader);
-  for (const std::string_view part : Parts(job)) dead_bytes += part.size();
+  removed += TallyOf(job);
+}
+
+void ChangeBatch::Append(ChangeBatch later) {
+  records = records.empty() ? std::move(later.records)
+                            : std::move(records) + later.records;
+  added += later.added;
+  removed += later.removed;
+}
+
+ChangeBatch ChangeBatch::TakeRemovals() {
+  const ChangeBatch all = std::exchange(*this, {});
+  const std::vector<Record> parsed = RecordsOf(all);
+  absl::flat_hash_set<uint64_t> gone;
+  for (const Record& record : parsed) {
+    if (!record.added) gone.insert(record.id);
+  }
+  ChangeBatch removals = {.removed = all.removed};
+  for (const Record& record : parsed) {
+    if (!record.added) {
+      if (gone.contains(record.id)) removals.records += record.bytes;
+    } else if (gone.erase(record.id) > 0) {
+      removals.removed -= TallyOf(*record.added);
+    } else {
+      Add(record.id, *record.added);
+    }
+  }
+  return removals;
+}
+
+std::vector<Record> RecordsOf(const ChangeBatch& batch) {
+  std::vector<Record> records;
+  for (std::string_view rest = batch.records; !rest.empty();) {
+    rest.remove_prefix(records.emplace_back(*ParseRecord(rest)).bytes.size());
+  }
+  return records;
 }
 
 std::optional<Record> ParseRecord(std::string_view records) {

@@ -17,9 +17,7 @@ void QueueWriter::Start(ChangeBatch batch) {
   busy_ = true;
   {
     const std::lock_guard lock(mutex_);
-    batch.records.insert(0, batch_.records);
-    batch.dead_bytes += batch_.dead_bytes;
-    batch_ = std::move(batch);
+    batch_.Append(std::move(batch));
     has_work_ = true;
   }
   started_.notify_one();
@@ -42,8 +40,7 @@ void QueueWriter::Run(const std::stop_token& stop) {
       if (!started_.wait(lock, stop, [&] { return has_work_; })) return;
       has_work_ = false;
       // The server does not ask for the lock until it hears from `done_`.
-      result_ = file_.Append(batch_);
-      if (result_.ok()) std::exchange(batch_, {});
+      result_ = file_.Store(batch_);
     }
     eventfd_write(done_.fd(), 1);
     if (const absl::Status status = file_.CompactIfWasteful(); !status.ok()) {

@@ -18,7 +18,7 @@ class QueueWriter {
   explicit QueueWriter(QueueFile file);
 
   bool busy() const { return busy_; }
-  // Requires !busy(). A batch that failed is written again before this one.
+  // Requires !busy(). What failed to be stored is tried again with this.
   void Start(ChangeBatch batch);
   // Becomes readable when Finish would not wait.
   int done_fd() const { return done_.fd(); }

@@ -1,6 +1,7 @@
 #include "gearman/server.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -15,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "gearman/admin.h"
 #include "gearman/connection.h"
@@ -32,6 +34,8 @@ constexpr std::chrono::milliseconds kTick(100);
 // a write. Under load that halves the system calls of a job.
 constexpr timespec kLinger = {.tv_nsec = 1'000'000};
 constexpr size_t kLingerBytes = 32 << 10;
+// Jobs on their way to the disk are in memory twice.
+constexpr size_t kMostChangeBytes = 4 << 20;
 
 // The most that all connections together may hold in half-read requests and
 // unsent replies.
@@ -340,6 +344,8 @@ void Server::Write(Connection& connection) {
   }
   if (was_backlogged) Consume(connection, "");
   if (outbox.held()) held_.insert(&connection);
+  connection.outruns_disk =
+      outbox.held() && table_.change_bytes() > kMostChangeBytes;
   if (outbox.size() == 0) {
     if (connection.state == Connection::kEnded) return Close(connection);
     if (connection.state == Connection::kRefused) shutdown(fd, SHUT_WR);
@@ -351,7 +357,7 @@ void Server::Write(Connection& connection) {
 void Server::WatchAsNeeded(Connection& connection) {
   uint32_t events = 0;
   if (!connection.backlogged() && !connection.parked &&
-      connection.state != Connection::kEnded) {
+      !connection.outruns_disk && connection.state != Connection::kEnded) {
     events |= EPOLLIN;
   }
   if (!connection.outbox.Sendable().empty()) events |= EPOLLOUT;
@@ -386,12 +392,14 @@ void Server::FinishWrite() {
     disk_failed_ ? LogError("refusing background jobs: " + MessageOf(status))
                  : LogInfo("accepting background jobs again");
   }
+  const uint64_t stored = batch_in_flight_;
+  if (table_.has_changes() && !disk_failed_) StartWrite();
   for (Connection* connection : std::exchange(held_, {})) {
     if (disk_failed_) {
       // Its jobs may have started, so neither yes nor no would be true.
       Close(*connection, "its jobs could not be stored");
     } else {
-      connection->outbox.Release(batch_in_flight_);
+      connection->outbox.Release(stored);
       Write(*connection);
     }
   }
@@ -415,6 +423,8 @@ void Server::Sweep() {
   next_sweep_ = now_ + std::chrono::seconds(1);
   WatchListeners(true);
   if (disk_failed_) StartWrite();
+  // malloc keeps what was freed, unless that is at the very end of the heap.
+  if (table_.ShrinkIfDrained()) malloc_trim(0);
   for (const auto& connection : connections_) {
     if (!connection || connection->StillFor(now_) < options_.stall_timeout) {
       continue;

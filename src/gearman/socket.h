@@ -28,9 +28,6 @@ File Accept(const File& listener);
 
 absl::StatusOr<File> Connect(const Endpoint& endpoint);
 
-// Lets this process have as many connections as the system allows it.
-void RaiseFileLimit();
-
 }  // namespace millrace::gearman
 
 #endif  // MILLRACE_GEARMAN_SOCKET_H_

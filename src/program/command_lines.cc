@@ -121,10 +121,10 @@ absl::StatusOr<std::span<Pair>> PairParser::ParseIntegers(
   size_t kept = 0;
   for (Pair pair : pairs) {
     const std::string_view line(pair.key, pair.key_size + pair.value_size);
-    if (line.empty()) continue;
-    const auto number = ParseInteger(
+    const auto number = ParsePaddedInteger(
         line.substr(std::min<size_t>(pair.key_size + 1, line.size())));
     if (!number) {
+      if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
       return Reject(fmt::format(
           "expected a key, {} and a 64-bit integer, not {}",
           plan_.separator == '\t' ? "a tab" : Quoted({&plan_.separator, 1}),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "absl/strings/ascii.h"
 #include "base/log.h"
 #include "text/fields.h"
 
@@ -36,9 +37,9 @@ bool TakePositive(std::string_view& text, uint32_t& number) {
 }
 
 void TakeFlags(std::string_view& text, SortKey& key) {
-  for (const char flag :
-       TakeWhile(text, [](char c) { return c == 'n' || c == 'r'; })) {
-    (flag == 'n' ? key.numeric : key.reverse) = true;
+  for (const char flag : TakeWhile(
+           text, [](char c) { return c == 'n' || c == 'g' || c == 'r'; })) {
+    (flag == 'r' ? key.reverse : key.numeric) = true;
   }
 }
 
@@ -100,24 +101,67 @@ void AppendText(std::string_view text, std::string& out) {
   out += kEnd;
 }
 
-// As sort -n: a decimal of any length after blanks, and otherwise zero.
+// Takes a sign, if there is one, and says whether it is a minus.
+bool TakeMinus(std::string_view& text) {
+  return !Skip(text, "+") && Skip(text, "-");
+}
+
+// 0 if `text` starts with none. It stops at the range of a long double, as each
+// step costs a byte.
+int64_t ExponentAt(std::string_view text) {
+  constexpr int64_t kLargest = 5000;
+  if (!Skip(text, "e") && !Skip(text, "E")) return 0;
+  const bool negative = TakeMinus(text);
+  int64_t exponent = 0;
+  for (const char digit : TakeWhile(text, IsDigit)) {
+    exponent = std::min(exponent * 10 + (digit - '0'), kLargest);
+  }
+  return negative ? -exponent : exponent;
+}
+
+// Writes the digits out as if there were no exponent. Returns how many of them
+// stand before the point.
+size_t SpellOut(std::string_view text, std::string& digits) {
+  digits = TakeWhile(text, IsDigit);
+  int64_t point = std::ssize(digits);
+  if (Skip(text, ".")) digits += TakeWhile(text, IsDigit);
+  const size_t zeros = digits.find_first_not_of('0');
+  digits.erase(0, zeros);
+  if (digits.empty()) return 0;
+  digits.erase(digits.find_last_not_of('0') + 1);
+  point += ExponentAt(text) - static_cast<int64_t>(zeros);
+  if (point < 0) digits.insert(0, -point, '0');
+  if (point > std::ssize(digits)) digits.resize(point, '0');
+  return std::max<int64_t>(point, 0);
+}
+
+bool IsInfinity(std::string_view text) {
+  const std::string word = absl::AsciiStrToLower(std::string(
+      TakeWhile(text, [](char c) { return absl::ascii_isalpha(c); })));
+  return word == "inf" || word == "infinity";
+}
+
+// The exact value of the number that `text` starts with, after blanks; zero if
+// there is none, as for sort -n. Map output holds this encoding, so a resumed
+// job needs it to stay as it is.
 void AppendNumber(std::string_view text, std::string& out) {
   constexpr char kNegative = 1;
   constexpr char kNotNegative = 2;
   constexpr size_t kShortLength = 250;
+
   TakeWhile(text, IsBlank);
-  bool negative = Skip(text, "-");
-  TakeWhile(text, [](char c) { return c == '0'; });
-  const std::string_view whole = TakeWhile(text, IsDigit);
-  std::string_view fraction = Skip(text, ".") ? TakeWhile(text, IsDigit) : "";
-  while (fraction.ends_with('0')) fraction.remove_suffix(1);
-  if (whole.empty() && fraction.empty()) negative = false;
+  const bool minus = TakeMinus(text);
+  const bool infinite = IsInfinity(text);
+  std::string digits;
+  const size_t whole = SpellOut(text, digits);
+  const bool negative = minus && (infinite || !digits.empty());
 
   out += negative ? kNegative : kNotNegative;
   const size_t magnitude = out.size();
-  out += static_cast<char>(std::min(whole.size(), kShortLength) + 1);
-  if (whole.size() >= kShortLength) out += fmt::format("{:010}", whole.size());
-  out.append(whole).append(fraction) += kEnd;
+  out += static_cast<char>(infinite ? kShortLength + 2
+                                    : std::min(whole, kShortLength) + 1);
+  if (whole >= kShortLength) out += fmt::format("{:010}", whole);
+  out.append(digits) += kEnd;
   if (negative) Invert(out, magnitude);
 }
 
@@ -132,10 +176,11 @@ absl::StatusOr<std::vector<SortKey>> ParseSortOrder(const std::string& text) {
     TakeFlags(rest, whole_key);
     if (Skip(rest, "k")) valid = valid && TakeKey(rest, order.emplace_back());
     if (!valid || !(rest.empty() || IsBlank(rest.front()))) {
-      return absl::InvalidArgumentError(fmt::format(
-          "--sort: cannot read {}; it takes -kFIELD[,FIELD] with the flags n "
-          "and r, as in '-k1,1 -k2,2nr'",
-          Quoted(text)));
+      return absl::InvalidArgumentError(
+          fmt::format("--sort: cannot read {}; it takes -kFIELD[,FIELD] with "
+                      "the flags n, g "
+                      "and r, as in '-k1,1 -k2,2nr'",
+                      Quoted(text)));
     }
   }
   if (order.empty() && (whole_key.numeric || whole_key.reverse)) {

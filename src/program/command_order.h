@@ -23,8 +23,8 @@ struct SortKey {
   bool reverse = false;
 };
 
-// Takes -kF[.C][,F[.C]], with the flags n and r, and also -n and -r for the
-// keys without flags.
+// Takes -kF[.C][,F[.C]], with the flags n, g and r, and also -n, -g and -r for
+// the keys without flags.
 absl::StatusOr<std::vector<SortKey>> ParseSortOrder(const std::string& text);
 
 // Appends each of the sort keys of `key` with a NUL after it, and then `key`

@@ -109,6 +109,7 @@ absl::StatusOr<CommandPlan> PlanCommands(const Commands& commands) {
     plan.separator = separator.front();
   }
   plan.traits.set_has_reduce(!commands.reducer().empty());
+  plan.traits.set_whole_tables(true);
   plan.traits.set_total_order(commands.total_order());
   MR_ASSIGN_OR_RETURN(plan.order, ParseSortOrder(commands.sort_order()));
   MR_RETURN_IF_ERROR(PlanCombiner(commands, plan));

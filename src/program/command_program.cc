@@ -6,12 +6,14 @@
 #include <optional>
 #include <utility>
 
+#include "base/log.h"
 #include "program/builtin_reducer.h"
 #include "program/command_environment.h"
 #include "program/command_lines.h"
 #include "program/command_plan.h"
 #include "program/command_run.h"
 #include "text/fields.h"
+#include "text/file_names.h"
 
 namespace millrace {
 namespace {
@@ -34,7 +36,16 @@ class CommandProgram : public Program {
 
   absl::Status BeginTask(TaskContext& context) override {
     context_ = &context;
-    return CheckHadoopSettings(context);
+    MR_RETURN_IF_ERROR(CheckHadoopSettings(context));
+    // All of them now, so that a bad reducer does not wait for the maps.
+    MR_RETURN_IF_ERROR(Prepare("mapper", commands_.mapper(), mapper_));
+    if (plan_.traits.combiner() == Traits::OWN_COMBINER) {
+      MR_RETURN_IF_ERROR(Prepare("combiner", commands_.combiner(), combiner_));
+    }
+    if (plan_.traits.has_reduce() && !plan_.builtin_reducer) {
+      MR_RETURN_IF_ERROR(Prepare("reducer", commands_.reducer(), reducer_));
+    }
+    return absl::OkStatus();
   }
   void EndTask() override { context_ = nullptr; }
 
@@ -50,7 +61,7 @@ class CommandProgram : public Program {
 
   absl::Status Combine(GroupSource& input, PairSink& out) override {
     PairParser parser(plan_, format(), out);
-    return RunOnGroups("combiner", commands_.combiner(), input, parser);
+    return RunOnGroups("combiner", *combiner_, input, parser);
   }
 
   absl::Status Reduce(GroupSource& input, ByteSink& out) override {
@@ -60,7 +71,7 @@ class CommandProgram : public Program {
                          out);
     }
     OutputCopier copier(format(), out);
-    return RunOnGroups("reducer", commands_.reducer(), input, copier);
+    return RunOnGroups("reducer", *reducer_, input, copier);
   }
 
   absl::Status Partition(std::span<const Pair> pairs, uint32_t partitions,
@@ -76,6 +87,16 @@ class CommandProgram : public Program {
  private:
   const InputFormat& format() const { return context_->job.input_format(); }
 
+  absl::Status Prepare(std::string_view role, const std::string& text,
+                       std::optional<ShellCommand>& command) const {
+    if (command) return absl::OkStatus();
+    absl::StatusOr<ShellCommand> prepared =
+        ShellCommand::Prepare(text, context_->job, TaskVariables(*context_));
+    if (prepared.ok()) command = *std::move(prepared);
+    return WithContext(prepared.status(),
+                       fmt::format("the {} {} cannot run", role, Quoted(text)));
+  }
+
   std::string DescribeTaskInput() const {
     const Task& task = context_->task;
     if (task.split().pieces().empty()) {
@@ -89,17 +110,22 @@ class CommandProgram : public Program {
   // One mapper for each piece that has records, unless they are to share one.
   absl::Status RunMappers(ChunkSource& input, CommandOutput& out) {
     const ChildProcess::Variables variables = TaskVariables(*context_);
-    const bool shared = commands_.share_mapper();
+    // A table's header must come first in its mapper's input.
+    const auto may_share = [&](const Chunk& chunk) {
+      return commands_.share_mapper() && !IsTableName(View(chunk.file));
+    };
     MR_ASSIGN_OR_RETURN(const Chunk* chunk, input.Next());
     while (chunk != nullptr) {
       const uint32_t piece = chunk->piece;
+      const bool shared = may_share(*chunk);
       CommandRun mapper(
           commands_,
-          {"mapper", commands_.mapper(),
+          {"mapper", *mapper_,
            shared ? DescribeTaskInput() : std::string(View(chunk->file)),
            shared ? variables : WithInputVariables(variables, *chunk)},
           *context_, out);
-      while (chunk != nullptr && (shared || chunk->piece == piece)) {
+      while (chunk != nullptr &&
+             (chunk->piece == piece || (shared && may_share(*chunk)))) {
         MR_RETURN_IF_ERROR(mapper.Write(View(chunk->text)));
         MR_ASSIGN_OR_RETURN(chunk, input.Next());
       }
@@ -108,7 +134,7 @@ class CommandProgram : public Program {
     return absl::OkStatus();
   }
 
-  absl::Status RunOnGroups(std::string_view role, const std::string& command,
+  absl::Status RunOnGroups(std::string_view role, const ShellCommand& command,
                            GroupSource& input, CommandOutput& out) {
     CommandRun run(
         commands_,
@@ -123,6 +149,9 @@ class CommandProgram : public Program {
   const CommandPlan plan_;
   ProgramIdentity identity_;
   TaskContext* context_ = nullptr;
+  std::optional<ShellCommand> mapper_;
+  std::optional<ShellCommand> combiner_;
+  std::optional<ShellCommand> reducer_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <utility>
 
@@ -28,15 +29,17 @@ constexpr auto kStragglerTime = 5s;
 
 CommandRun::CommandRun(const Commands& commands, Invocation invocation,
                        TaskContext& context, CommandOutput& out)
-    : commands_(commands),
-      invocation_(std::move(invocation)),
+    : invocation_(std::move(invocation)),
       context_(context),
       out_(out),
-      stderr_(context) {}
+      stderr_(context),
+      watch_(invocation_.command.steps,
+             {commands.allowed_exits().data(),
+              static_cast<size_t>(commands.allowed_exits_size())}) {}
 
 absl::Status CommandRun::Write(std::string_view bytes) {
   if (child_ == nullptr) {
-    MR_ASSIGN_OR_RETURN(child_, ChildProcess::Start(invocation_.command,
+    MR_ASSIGN_OR_RETURN(child_, ChildProcess::Start(invocation_.command.script,
                                                     context_.job.working_dir(),
                                                     invocation_.variables));
     buffer_ = std::make_unique_for_overwrite<char[]>(kBufferBytes + MR_PADDING);
@@ -55,8 +58,8 @@ absl::Status CommandRun::Finish() {
     MR_RETURN_IF_ERROR(Pump(no_input));
   }
   MR_RETURN_IF_ERROR(DrainErrors());
-  // A pipeline's status is its last command's, so this may be all that shows of
-  // an earlier one's failure.
+  // A script has its own say in its status, so this may be all that shows of
+  // trouble inside it.
   if (!stderr_.last_line().empty() && context_.warnings.empty()) {
     context_.warnings.insert(fmt::format(
         "the {} wrote to stderr: {}", invocation_.role, stderr_.last_line()));
@@ -71,7 +74,8 @@ absl::Status CommandRun::Pump(std::string_view& input) {
   MR_ASSIGN_OR_RETURN(const ChildProcess::Ready ready,
                       child_->Await({.input = !input.empty() && !let_fill,
                                      .output = !let_fill,
-                                     .errors = true},
+                                     .errors = true,
+                                     .reports = true},
                                     let_fill ? kFillTime : kCancellationCheck));
   size_t moved = 0;
   if (ready.input || (let_fill && !input.empty())) {
@@ -86,6 +90,7 @@ absl::Status CommandRun::Pump(std::string_view& input) {
     MR_ASSIGN_OR_RETURN(const size_t count, TakeErrors());
     moved += count;
   }
+  if (ready.reports || child_->exit()) MR_RETURN_IF_ERROR(CheckReports());
   // A slow command may read for a long time from what the pipe holds.
   const size_t unread = child_->UnreadInput();
   const bool has_read = std::exchange(unread_input_, unread) != unread;
@@ -94,7 +99,8 @@ absl::Status CommandRun::Pump(std::string_view& input) {
 
   if (!child_->exit()) return absl::OkStatus();
   if (was_running || moved > 0 || has_read) last_activity_ = Clock::now();
-  return CheckExit();
+  if (was_running) MR_RETURN_IF_ERROR(CheckExit());
+  return CheckForStraggler();
 }
 
 absl::StatusOr<size_t> CommandRun::TakeOutput() {
@@ -120,17 +126,44 @@ absl::Status CommandRun::DrainErrors() {
   return absl::OkStatus();
 }
 
+// One read empties the pipe.
+absl::Status CommandRun::CheckReports() {
+  MR_ASSIGN_OR_RETURN(const size_t count,
+                      child_->ReadReports({buffer_.get(), kBufferBytes}));
+  const auto fault = watch_.AddReports({buffer_.get(), count});
+  return fault ? Fail(*fault) : absl::OkStatus();
+}
+
+absl::Status CommandRun::Fail(const ShellWatch::Fault& fault) {
+  MR_RETURN_IF_ERROR(DrainErrors());
+  std::string event = fmt::format("exited with status {}", fault.status);
+  // That is how the shell tells of a death.
+  if (const int signal = fault.status - 128; signal > 0 && signal < SIGRTMIN) {
+    event += fmt::format(" (signal {}, {})", signal, strsignal(signal));
+  }
+  const std::string_view text = invocation_.command.text;
+  const std::string_view part =
+      fault.step == nullptr
+          ? text
+          : text.substr(fault.step->begin, fault.step->end - fault.step->begin);
+  return absl::AbortedError(
+      part == text
+          ? Describe(event)
+          : fmt::format("{}: {} {}", Describe("failed"), Quoted(part), event));
+}
+
 absl::Status CommandRun::CheckExit() {
   const auto [status, signal] = *child_->exit();
-  if (signal != 0 ||
-      (status != 0 &&
-       std::ranges::count(commands_.allowed_exits(), status) == 0)) {
+  if (signal != 0) {
     MR_RETURN_IF_ERROR(DrainErrors());
-    return absl::AbortedError(
-        Describe(signal != 0 ? fmt::format("was killed by signal {} ({})",
-                                           signal, strsignal(signal))
-                             : fmt::format("exited with status {}", status)));
+    return absl::AbortedError(Describe(fmt::format(
+        "was killed by signal {} ({})", signal, strsignal(signal))));
   }
+  const auto fault = watch_.AddExit(status);
+  return fault ? Fail(*fault) : absl::OkStatus();
+}
+
+absl::Status CommandRun::CheckForStraggler() const {
   if (!child_->output_ended() &&
       Clock::now() - last_activity_ > kStragglerTime) {
     return absl::InvalidArgumentError(
@@ -147,7 +180,7 @@ absl::Status CommandRun::Explain(const absl::Status& output_status) const {
 
 std::string CommandRun::Describe(std::string_view event) const {
   return fmt::format("the {} {} {} on {}", invocation_.role,
-                     Quoted(invocation_.command), event,
+                     Quoted(invocation_.command.text), event,
                      invocation_.input_name);
 }
 

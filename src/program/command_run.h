@@ -11,6 +11,8 @@
 #include "base/child_process.h"
 #include "program/command_stderr.h"
 #include "program/program.h"
+#include "program/shell_command.h"
+#include "program/shell_watch.h"
 
 namespace millrace {
 
@@ -26,7 +28,7 @@ class CommandOutput : public ByteSink {
 
 struct Invocation {
   std::string_view role;  // "mapper", "combiner" or "reducer".
-  std::string command;
+  const ShellCommand& command;
   std::string input_name;  // For messages.
   ChildProcess::Variables variables;
 };
@@ -50,16 +52,19 @@ class CommandRun : public ByteSink {
   absl::Status Pump(std::string_view& input);
   absl::StatusOr<size_t> TakeOutput();
   absl::StatusOr<size_t> TakeErrors();
+  absl::Status CheckReports();
   absl::Status CheckExit();
+  absl::Status CheckForStraggler() const;
+  absl::Status Fail(const ShellWatch::Fault& fault);
   absl::Status DrainErrors();
   absl::Status Explain(const absl::Status& output_status) const;
   std::string Describe(std::string_view event) const;
 
-  const Commands& commands_;
   const Invocation invocation_;
   TaskContext& context_;
   CommandOutput& out_;
   CommandStderr stderr_;
+  ShellWatch watch_;
   std::unique_ptr<ChildProcess> child_;
   std::unique_ptr<char[]> buffer_;
   size_t unread_input_ = 0;

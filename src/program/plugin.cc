@@ -7,6 +7,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <set>
@@ -23,9 +24,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A name with no slash and no dot is a bundled app.
+bool IsBundledName(const std::string& plugin) {
+  return plugin.find_first_of("/.") == std::string::npos;
+}
+
 absl::StatusOr<fs::path> Locate(const std::string& plugin) {
-  if (plugin.find_first_of("/.") != std::string::npos) return plugin;
+  if (!IsBundledName(plugin)) return plugin;
   std::error_code ignored;
   const fs::path prefix =
       fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
@@ -63,7 +67,7 @@ void KeepFreedMemory() {
 
 absl::StatusOr<Traits> TraitsOf(const MrPlugin& plugin) {
   const auto refuse = absl::InvalidArgumentError;
-  if (plugin.abi_version != MR_ABI_VERSION) {
+  if (plugin.abi_version == 0 || plugin.abi_version > MR_ABI_VERSION) {
     return refuse(fmt::format(
         "it was built for plugin ABI version {}, and this Millrace has version "
         "{}; rebuild it",
@@ -109,7 +113,20 @@ absl::StatusOr<Traits> TraitsOf(const MrPlugin& plugin) {
   return traits;
 }
 
+void ReadDeclaredSettings(void* library, Traits& traits) {
+  const auto declare = reinterpret_cast<decltype(&millrace_settings)>(
+      dlsym(library, "millrace_settings"));
+  if (declare == nullptr) return;
+  DeclaredSettings& declared = *traits.mutable_settings();
+  for (const MrSetting* next = declare(); next->name != nullptr; ++next) {
+    Setting& setting = *declared.add_known();
+    setting.set_name(next->name);
+    setting.set_value(next->help != nullptr ? next->help : "");
+  }
+}
+
 absl::StatusOr<std::unique_ptr<Program>> Load(const fs::path& path,
+                                              bool bundled,
                                               std::string_view contents) {
   if (!IsWholeElf(contents)) {
     return absl::InvalidArgumentError(
@@ -135,15 +152,25 @@ absl::StatusOr<std::unique_ptr<Program>> Load(const fs::path& path,
   MR_ASSIGN_OR_RETURN(*identity.mutable_traits(), TraitsOf(*plugin));
   if (plugin->whole_file != 0) KeepFreedMemory();
   identity.set_name(path.stem());
-  const XXH128_hash_t hash = XXH3_128bits(contents.data(), contents.size());
-  identity.set_content_hash(
-      fmt::format("{:016x}{:016x}", hash.high64, hash.low64));
+  identity.set_content_hash(PluginHash(contents));
+  identity.set_bundled(bundled);
+  std::error_code ignored;
+  identity.set_path(fs::absolute(path, ignored));
+  ReadDeclaredSettings(library, *identity.mutable_traits());
   return HostPlugin(*plugin, std::move(identity));
 }
 
 }  // namespace
 
+std::string PluginHash(std::string_view contents) {
+  const XXH128_hash_t hash = XXH3_128bits(contents.data(), contents.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 absl::StatusOr<std::unique_ptr<Program>> LoadPlugin(const std::string& plugin) {
+  // What the plugin prints then survives its crash, and the lines of several
+  // workers do not mix.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   MR_ASSIGN_OR_RETURN(const fs::path path, Locate(plugin));
   // Swapped arguments may name a huge input here, so look before reading it.
   MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
@@ -152,7 +179,7 @@ absl::StatusOr<std::unique_ptr<Program>> LoadPlugin(const std::string& plugin) {
   if (contents == ELFMAG) {
     MR_ASSIGN_OR_RETURN(contents, ReadFile(path));
   }
-  auto program = Load(path, contents);
+  auto program = Load(path, IsBundledName(plugin), contents);
   if (program.ok()) return program;
   return WithContext(program.status(),
                      fmt::format("cannot load the plugin {}", path.string()));

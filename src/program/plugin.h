@@ -14,6 +14,9 @@ namespace millrace {
 // Errors name the file and the cause. The plugin is never unloaded.
 absl::StatusOr<std::unique_ptr<Program>> LoadPlugin(const std::string& plugin);
 
+// The ProgramIdentity::content_hash of a plugin whose file holds `contents`.
+std::string PluginHash(std::string_view contents);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_PROGRAM_PLUGIN_H_

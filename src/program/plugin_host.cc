@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
+#include <cstdio>
+#include <iostream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,8 +11,8 @@
 #include "base/log.h"
 #include "millrace/text.h"
 #include "program/pairs_as_lines.h"
+#include "program/word_host.h"
 #include "text/scan.h"
-#include "text/words.h"
 
 namespace millrace {
 namespace {
@@ -21,7 +22,6 @@ class PluginProgram;
 // The ABI's functions take no context, since a process runs one task at a time.
 PluginProgram* running = nullptr;
 MrBytes current_key = {};
-std::atomic<uint32_t> word_oddities = 0;
 
 class PluginProgram : public Program {
  public:
@@ -45,6 +45,10 @@ class PluginProgram : public Program {
   void EndTask() override {
     current_key = {};
     if (std::exchange(begun_, false)) plugin_.end(state_);
+    // An idle worker is killed without warning.
+    std::cout.flush();
+    std::clog.flush();
+    std::fflush(stdout);
     context_ = nullptr;
     running = nullptr;
   }
@@ -148,21 +152,17 @@ class PluginProgram : public Program {
 
   absl::Status MapChunk(const Chunk& chunk) {
     in_map_ = true;
-    const absl::Status status = Check(plugin_.map(state_, &chunk), "Map");
-    const uint32_t oddities = word_oddities.exchange(0);
-    if (oddities == kSeparateAccent) {
-      context_->warnings.insert(
-          fmt::format("{} has accents that are separate from their letters, "
-                      "and words end at them; `uconv -x nfc` joins them",
-                      View(chunk.file)));
+    const ChunkWords words(View(chunk.text));
+    MR_RETURN_IF_ERROR(Check(plugin_.map(state_, &chunk), "Map"));
+    const InputFormat& format = job().input_format();
+    if (format.encoding() == "raw" || format.records() == InputFormat::FIXED ||
+        !words.WereMisread()) {
+      return absl::OkStatus();
     }
-    if ((oddities & kNotUtf8) != 0) {
-      context_->warnings.insert(fmt::format(
-          "{} has bytes that are not UTF-8 text, and words end at them; if it "
-          "is in another encoding, name that with --encoding",
-          View(chunk.file)));
-    }
-    return status;
+    return absl::AbortedError(
+        "the text is not UTF-8, so its words would be cut apart; name its "
+        "encoding, as in --encoding windows-1252, or give --encoding raw to "
+        "let words end at such bytes");
   }
 
   // Makes `pairs` keep the promises in the plugin's traits, or says why not.
@@ -234,13 +234,6 @@ class PluginProgram : public Program {
   std::optional<std::string> failed_key_;
 };
 
-size_t HostScanWords(MrBytes text, uint32_t* offsets, size_t* used) {
-  const WordScan scan = ScanWords(View(text), offsets);
-  if (scan.oddities != 0) word_oddities |= scan.oddities;
-  *used = scan.used;
-  return scan.edges;
-}
-
 MrBytes HostSetting(MrBytes name) {
   MrBytes value = {};
   if (running == nullptr) return value;
@@ -262,7 +255,11 @@ MrBytes HostSideFilePath(MrBytes name) {
 
 const MrHost* HostFunctions() {
   static constexpr MrHost kHost = {
-      .scan_words = HostScanWords,
+      .scan_words =
+          [](MrBytes text, uint32_t* offsets, size_t* used) {
+            int respell = 0;
+            return HostScanWords(text, offsets, used, &respell);
+          },
       .scan_byte =
           [](MrBytes text, char byte, uint32_t* offsets, size_t* used) {
             return ScanBytes(View(text), byte, byte, offsets, used);
@@ -282,6 +279,8 @@ const MrHost* HostFunctions() {
       .progress = [](MrBytes status) { running->ReportProgress(status); },
       .fail = [](MrBytes message) { running->Fail(View(message)); },
       .current_key = &current_key,
+      .scan_spelled_words = HostScanWords,
+      .usual_spelling = HostUsualSpelling,
   };
   return &kHost;
 }

@@ -1,4 +1,4 @@
-millrace_library(records millrace_base millrace_proto millrace_text
+millrace_library(records millrace_store millrace_text PkgConfig::liblz4
                  absl::flat_hash_map PkgConfig::libxxhash PkgConfig::icu-uc
                  PkgConfig::libisal PkgConfig::libzstd PkgConfig::liblzma
-                 BZip2::BZip2)
+                 PkgConfig::zlib BZip2::BZip2)

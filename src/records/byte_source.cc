@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace millrace {
@@ -12,12 +13,13 @@ class FilteredSource : public ByteSource {
  public:
   FilteredSource(std::unique_ptr<Filter> filter,
                  std::unique_ptr<ByteSource> source, std::string_view name,
-                 std::string_view head)
+                 std::string_view head, WindowRoom* room)
       : filter_(std::move(filter)),
         source_(std::move(source)),
         name_(name),
         input_(head),
-        unread_(input_) {}
+        unread_(input_),
+        room_(room) {}
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
     std::span<char> out = buffer;
@@ -33,10 +35,27 @@ class FilteredSource : public ByteSource {
         return BadInput(name_, "the compressed data is truncated");
       }
     }
+    produced_ += buffer.size() - out.size();
+    MR_RETURN_IF_ERROR(CheckWindow());
     return buffer.size() - out.size();
   }
 
  private:
+  // A window takes memory only as it fills, so a small file fits with any.
+  absl::Status CheckWindow() const {
+    if (room_ == nullptr || std::min(filter_->window_bytes(), produced_) <=
+                                room_->bytes + WindowRoom::kFree) {
+      return absl::OkStatus();
+    }
+    room_->needed = filter_->window_bytes();
+    const uint64_t megabytes = (room_->needed >> 20) + 1;
+    return BadInput(
+        name_,
+        fmt::format("it takes {}M to decompress, so the job needs "
+                    "--memory {:.0f}M or more",
+                    megabytes, std::ceil(megabytes / room_->largest_share)));
+  }
+
   absl::Status Refill() {
     constexpr uint64_t kInputBytes = 128 << 10;
     input_.resize(
@@ -51,7 +70,9 @@ class FilteredSource : public ByteSource {
   std::string name_;
   std::string input_;
   std::string_view unread_;  // Of input_.
-  bool may_end_ = true;      // A file of no bytes is empty in any format.
+  WindowRoom* const room_;
+  uint64_t produced_ = 0;
+  bool may_end_ = true;  // A file of no bytes is empty in any format.
 };
 
 class MemorySource : public ByteSource {
@@ -74,9 +95,9 @@ class MemorySource : public ByteSource {
 std::unique_ptr<ByteSource> Filtered(std::unique_ptr<Filter> filter,
                                      std::unique_ptr<ByteSource> source,
                                      std::string_view name,
-                                     std::string_view head) {
+                                     std::string_view head, WindowRoom* room) {
   return std::make_unique<FilteredSource>(std::move(filter), std::move(source),
-                                          name, head);
+                                          name, head, room);
 }
 
 std::unique_ptr<ByteSource> SourceOf(std::string_view bytes) {

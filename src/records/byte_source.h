@@ -34,13 +34,26 @@ class Filter {
   // input follows `in`. Returns whether the stream may end here.
   virtual absl::StatusOr<bool> Step(std::string_view& in, std::span<char>& out,
                                     bool last) = 0;
+  // The memory that it has reserved for the bytes that it has put out lately.
+  virtual uint64_t window_bytes() const { return 0; }
+};
+
+// The part of --memory that a filter's window may take.
+struct WindowRoom {
+  // The codecs' usual levels need no more, and a worker has that to spare.
+  static constexpr uint64_t kFree = 10 << 20;
+
+  uint64_t bytes = UINT64_MAX - kFree;  // Besides kFree.
+  double largest_share = 1;             // Of --memory; for the advice.
+  uint64_t needed = 0;                  // Set by a filter that did not fit.
 };
 
 // `head` and then `source`, through `filter`. Errors name the file `name`.
 std::unique_ptr<ByteSource> Filtered(std::unique_ptr<Filter> filter,
                                      std::unique_ptr<ByteSource> source,
                                      std::string_view name,
-                                     std::string_view head = {});
+                                     std::string_view head = {},
+                                     WindowRoom* room = nullptr);
 
 // `bytes` must outlive the result.
 std::unique_ptr<ByteSource> SourceOf(std::string_view bytes);

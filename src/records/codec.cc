@@ -3,31 +3,27 @@
 #include <bzlib.h>
 #include <fmt/core.h>
 #include <isa-l/igzip_lib.h>
+#include <lz4frame.h>
 #include <lzma.h>
+#include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <utility>
-
-#include "absl/strings/ascii.h"
 
 namespace millrace {
 namespace {
 
-using std::string_view_literals::operator""sv;
-
-constexpr std::array<std::pair<std::string_view, Codec>, 5> kExtensions = {{
-    {".gz", CODEC_GZIP},
-    {".zst", CODEC_ZSTD},
-    {".zstd", CODEC_ZSTD},
-    {".bz2", CODEC_BZIP2},
-    {".xz", CODEC_XZ},
-}};
-
 absl::Status Corrupt(std::string_view format) {
   return absl::InvalidArgumentError(
       fmt::format("the data is corrupt, or is not {}", format));
+}
+
+absl::Status NoMemory() {
+  return absl::ResourceExhaustedError("there is no memory to decompress it");
 }
 
 // Runs `call` on a stream with zlib's four fields, and advances `in` and `out`.
@@ -56,6 +52,8 @@ absl::StatusOr<bool> AdvanceZstd(std::string_view& in, std::span<char>& out,
   ZSTD_inBuffer input = {in.data(), in.size(), 0};
   ZSTD_outBuffer output = {out.data(), out.size(), 0};
   const size_t result = call(&output, &input);
+  if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+    return NoMemory();
   if (ZSTD_isError(result) != 0) return Corrupt("zstd");
   in.remove_prefix(input.pos);
   out = out.subspan(output.pos);
@@ -70,18 +68,18 @@ class MemberDecompressor : public Filter {
     if (state_ == State::kAfterMember) {
       // Zeros may pad a member.
       in.remove_prefix(std::min(in.find_first_not_of('\0'), in.size()));
-      if (in.empty()) return true;
+      if (in.empty()) return MayBeLast();
     }
-    if (state_ != State::kInMember && !StartMember()) {
-      return absl::ResourceExhaustedError("no memory to decompress it");
-    }
+    if (state_ != State::kInMember && !StartMember()) return NoMemory();
     MR_ASSIGN_OR_RETURN(const bool ended, Decompress(in, out));
     state_ = ended ? State::kAfterMember : State::kInMember;
-    return ended;
+    return ended && MayBeLast();
   }
 
  private:
   virtual bool StartMember() = 0;
+  // Whether a whole file can end with the member that has just ended.
+  virtual bool MayBeLast() const { return true; }
   // Returns whether the member ended.
   virtual absl::StatusOr<bool> Decompress(std::string_view& in,
                                           std::span<char>& out) = 0;
@@ -95,11 +93,21 @@ class GzipDecompressor : public MemberDecompressor {
     isal_gzip_header_init(&header_);
     stream_.crc_flag = ISAL_GZIP_NO_HDR_VER;
     in_header_ = true;
+    start_.clear();
     return true;
+  }
+
+  // bgzip marks each of its members, and ends a file with an empty one.
+  bool MayBeLast() const override {
+    constexpr char kHasExtraField = 4;
+    return stream_.total_out == 0 || (start_[3] & kHasExtraField) == 0 ||
+           !start_.ends_with("BC");
   }
 
   absl::StatusOr<bool> Decompress(std::string_view& in,
                                   std::span<char>& out) override {
+    constexpr size_t kThroughExtraName = 14;
+    if (in_header_) start_ += in.substr(0, kThroughExtraName - start_.size());
     // isal_inflate can read the header too, but not across two buffers.
     const int result = Advance(stream_, in, out, [this](inflate_state* stream) {
       if (!in_header_) return isal_inflate(stream);
@@ -116,6 +124,32 @@ class GzipDecompressor : public MemberDecompressor {
   inflate_state stream_{};
   isal_gzip_header header_{};
   bool in_header_ = true;
+  std::string start_;  // Of the member's header.
+};
+
+// What Hadoop calls deflate.
+class ZlibDecompressor : public MemberDecompressor {
+ public:
+  ~ZlibDecompressor() override { inflateEnd(&stream_); }
+
+ private:
+  bool StartMember() override {
+    inflateEnd(&stream_);
+    return inflateInit(&stream_) == Z_OK;
+  }
+
+  absl::StatusOr<bool> Decompress(std::string_view& in,
+                                  std::span<char>& out) override {
+    const int result = Advance(stream_, in, out, [](z_stream* stream) {
+      return inflate(stream, Z_NO_FLUSH);
+    });
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
+      return Corrupt("deflate");
+    }
+    return result == Z_STREAM_END;
+  }
+
+  z_stream stream_{};
 };
 
 class Bzip2Decompressor : public MemberDecompressor {
@@ -138,13 +172,17 @@ class Bzip2Decompressor : public MemberDecompressor {
   bz_stream stream_{};
 };
 
+// For the older lzma too.
 class XzDecompressor : public MemberDecompressor {
  public:
+  explicit XzDecompressor(bool is_xz) : is_xz_(is_xz) {}
+  uint64_t window_bytes() const override { return lzma_memusage(&stream_); }
   ~XzDecompressor() override { lzma_end(&stream_); }
 
  private:
   bool StartMember() override {
-    return lzma_stream_decoder(&stream_, UINT64_MAX, 0) == LZMA_OK;
+    return (is_xz_ ? lzma_stream_decoder(&stream_, UINT64_MAX, 0)
+                   : lzma_alone_decoder(&stream_, UINT64_MAX)) == LZMA_OK;
   }
 
   absl::StatusOr<bool> Decompress(std::string_view& in,
@@ -152,11 +190,38 @@ class XzDecompressor : public MemberDecompressor {
     const lzma_ret result = Advance(stream_, in, out, [](lzma_stream* stream) {
       return lzma_code(stream, LZMA_RUN);
     });
-    if (result != LZMA_OK && result != LZMA_STREAM_END) return Corrupt("xz");
+    if (result == LZMA_MEM_ERROR) return NoMemory();
+    if (result != LZMA_OK && result != LZMA_STREAM_END)
+      return Corrupt(is_xz_ ? "xz" : "lzma");
     return result == LZMA_STREAM_END;
   }
 
+  const bool is_xz_;
   lzma_stream stream_{};
+};
+
+class Lz4Decompressor : public Filter {
+ public:
+  Lz4Decompressor() {
+    LZ4F_createDecompressionContext(&context_, LZ4F_VERSION);
+  }
+  ~Lz4Decompressor() override { LZ4F_freeDecompressionContext(context_); }
+
+  absl::StatusOr<bool> Step(std::string_view& in, std::span<char>& out,
+                            bool /*last*/) override {
+    if (context_ == nullptr) return NoMemory();
+    size_t read = in.size();
+    size_t written = out.size();
+    const size_t wanted = LZ4F_decompress(context_, out.data(), &written,
+                                          in.data(), &read, nullptr);
+    if (LZ4F_isError(wanted) != 0) return Corrupt("lz4");
+    in.remove_prefix(read);
+    out = out.subspan(written);
+    return wanted == 0;
+  }
+
+ private:
+  LZ4F_dctx* context_ = nullptr;
 };
 
 class ZstdDecompressor : public Filter {
@@ -166,6 +231,8 @@ class ZstdDecompressor : public Filter {
     ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, kLargestWindowLog);
   }
   ~ZstdDecompressor() override { ZSTD_freeDCtx(context_); }
+
+  uint64_t window_bytes() const override { return ZSTD_sizeof_DCtx(context_); }
 
   absl::StatusOr<bool> Step(std::string_view& in, std::span<char>& out,
                             bool /*last*/) override {
@@ -221,50 +288,6 @@ class ZstdCompressor : public Filter {
 
 }  // namespace
 
-Codec CodecOf(std::string_view name) {
-  for (const auto& [extension, codec] : kExtensions) {
-    const size_t start = name.size() - std::min(name.size(), extension.size());
-    if (std::ranges::equal(name.substr(start), extension, {},
-                           absl::ascii_tolower)) {
-      return codec;
-    }
-  }
-  return CODEC_NONE;
-}
-
-std::string_view ExtensionOf(Codec codec) {
-  for (const auto& [extension, its_codec] : kExtensions) {
-    if (its_codec == codec) return extension;
-  }
-  return "";
-}
-
-std::string_view DescribePacking(std::string_view head) {
-  struct Magic {
-    size_t offset;
-    std::string_view bytes;
-    std::string_view advice;
-  };
-  static constexpr std::array<Magic, 8> kMagic = {{
-      {0, "\x1f\x8b\x08", "gzip data: decompress it or end its name in .gz"},
-      {0, "\x28\xb5\x2f\xfd",
-       "zstd data: decompress it or end its name in .zst"},
-      {4, "1AY&SY", "bzip2 data: decompress it or end its name in .bz2"},
-      {0, "\3757zXZ", "xz data: decompress it or end its name in .xz"},
-      {0, "\x04\x22\x4d\x18", "LZ4 data: decompress it"},
-      {0, "PK\3\4", "a zip archive: unpack it"},
-      {257, "ustar\00000"sv, "a tar archive: unpack it"},
-      {257, "ustar  \0"sv, "a tar archive: unpack it"},
-  }};
-  for (const Magic& magic : kMagic) {
-    if (head.size() > magic.offset &&
-        head.substr(magic.offset).starts_with(magic.bytes)) {
-      return magic.advice;
-    }
-  }
-  return {};
-}
-
 std::unique_ptr<Filter> MakeDecompressor(Codec codec) {
   switch (codec) {
     case CODEC_GZIP:
@@ -274,7 +297,12 @@ std::unique_ptr<Filter> MakeDecompressor(Codec codec) {
     case CODEC_BZIP2:
       return std::make_unique<Bzip2Decompressor>();
     case CODEC_XZ:
-      return std::make_unique<XzDecompressor>();
+    case CODEC_LZMA:
+      return std::make_unique<XzDecompressor>(codec == CODEC_XZ);
+    case CODEC_LZ4:
+      return std::make_unique<Lz4Decompressor>();
+    case CODEC_ZLIB:
+      return std::make_unique<ZlibDecompressor>();
     default:
       return nullptr;
   }

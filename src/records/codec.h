@@ -1,4 +1,4 @@
-// Compression formats: how to tell them, read them and write them.
+// Compression formats: how to read them and write them.
 
 #ifndef MILLRACE_RECORDS_CODEC_H_
 #define MILLRACE_RECORDS_CODEC_H_
@@ -10,16 +10,6 @@
 #include "records/byte_source.h"
 
 namespace millrace {
-
-// The codec that the extension of `name` stands for.
-Codec CodecOf(std::string_view name);
-
-// "", ".gz", ".zst" and so on.
-std::string_view ExtensionOf(Codec codec);
-
-// If `head` starts a compressed file or an archive, says so and what to do
-// about it. Otherwise empty.
-std::string_view DescribePacking(std::string_view head);
 
 // Reads any number of members and verifies their checksums. Null for
 // CODEC_NONE.

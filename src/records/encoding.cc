@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 #include <unicode/ucnv.h>
+#include <unicode/utf16.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "base/log.h"
+#include "text/characters.h"
 
 namespace millrace {
 namespace {
@@ -63,7 +66,64 @@ class Decoder : public Filter {
   UChar* pivot_write_ = pivot_.data();
 };
 
+// `head` as code units of `width` bytes.
+std::vector<uint32_t> UnitsOf(std::string_view head, size_t width,
+                              bool big_endian) {
+  std::vector<uint32_t> units(head.size() / width);
+  for (size_t at = 0; at < units.size() * width; ++at) {
+    const size_t place = big_endian ? width - 1 - at % width : at % width;
+    units[at / width] |= uint32_t{static_cast<uint8_t>(head[at])}
+                         << (8 * place);
+  }
+  return units;
+}
+
+bool IsBlank(uint32_t c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool IsControl(uint32_t c) { return c < ' ' && !IsBlank(c); }
+
+// Whether `units`, which are `head`, make better text than its bytes do.
+bool ReadAsText(const std::vector<uint32_t>& units, std::string_view head) {
+  const auto count = [&](auto test) -> size_t {
+    return std::ranges::count_if(units, test);
+  };
+  for (bool in_pair = false; const uint32_t unit : units) {
+    if (IsControl(unit) || unit > 0x10FFFF ||
+        U16_IS_TRAIL(unit) != std::exchange(in_pair, U16_IS_LEAD(unit))) {
+      return false;
+    }
+  }
+  const size_t ascii = count([](uint32_t c) { return c < 0x80; });
+  if (ascii > 1 && 2 * ascii > units.size()) return true;
+
+  // Other scripts show by their blanks. In narrow text with stray NULs, most LF
+  // bytes would fall within other characters. They do so in wide text only by
+  // chance, or all the time (Gujarati and Gurmukhi).
+  const size_t low = count([](uint32_t c) { return (c & 0xFF) == '\n'; });
+  const size_t high = count([](uint32_t c) { return c >> 8 == '\n'; });
+  if (count(IsBlank) == 0 || (high > 0 && 2 * high < units.size()) ||
+      2 * count([](uint32_t c) { return c == '\n'; }) < low) {
+    return false;
+  }
+  constexpr size_t kLongestCutCharacter = 3;
+  return ValidUtf8Size(head) + kLongestCutCharacter < head.size() ||
+         std::ranges::any_of(
+             head, [](uint8_t byte) { return byte != 0 && IsControl(byte); });
+}
+
 }  // namespace
+
+bool LooksWide(std::string_view head) {
+  head = head.substr(0, 1024);
+  if (head.find('\0') == std::string_view::npos) return false;
+  for (const size_t width : {2, 4}) {
+    if (head.size() % width == 0 &&
+        (ReadAsText(UnitsOf(head, width, false), head) ||
+         ReadAsText(UnitsOf(head, width, true), head))) {
+      return true;
+    }
+  }
+  return false;
+}
 
 ByteOrderMark FindByteOrderMark(std::string_view head) {
   // UTF-32LE's mark starts with UTF-16LE's, so it goes first.
@@ -83,7 +143,8 @@ ByteOrderMark FindByteOrderMark(std::string_view head) {
 absl::StatusOr<std::string> CheckEncoding(const std::string& name) {
   if (name.empty() || name == kRawEncoding) return name;
   MR_ASSIGN_OR_RETURN(const Converter converter, OpenConverter(name));
-  return ucnv_getType(converter.getAlias()) == UCNV_UTF8 ? "" : name;
+  return ucnv_getType(converter.getAlias()) == UCNV_UTF8 ? std::string(kUtf8)
+                                                         : name;
 }
 
 bool IsSingleByte(const std::string& encoding) {
@@ -100,6 +161,13 @@ bool IsSingleByte(const std::string& encoding) {
 absl::StatusOr<std::unique_ptr<Filter>> MakeDecoder(
     const std::string& encoding) {
   MR_ASSIGN_OR_RETURN(Converter from, OpenConverter(encoding));
+  if (const UConverterType type = ucnv_getType(from.getAlias());
+      type == UCNV_UTF16 || type == UCNV_UTF32) {
+    return absl::InvalidArgumentError(fmt::format(
+        "it has no byte-order mark, so name the order too: --encoding "
+        "utf-{0}le, as from Windows, or utf-{0}be",
+        type == UCNV_UTF16 ? 16 : 32));
+  }
   MR_ASSIGN_OR_RETURN(Converter to, OpenConverter("UTF-8"));
   return std::make_unique<Decoder>(encoding, std::move(from), std::move(to));
 }

@@ -20,13 +20,21 @@ struct ByteOrderMark {
 };
 ByteOrderMark FindByteOrderMark(std::string_view head);
 
-// `name`, but empty for any spelling of UTF-8. Refuses an unknown one.
+// Named, it is checked. Without a name, bytes pass whether they are valid or
+// not.
+inline constexpr std::string_view kUtf8 = "UTF-8";
+
+// Whether `head`, the start of a file with no mark, is UTF-16 or UTF-32.
+bool LooksWide(std::string_view head);
+
+// `name`, but kUtf8 for any spelling of that. Refuses an unknown one.
 absl::StatusOr<std::string> CheckEncoding(const std::string& name);
 
 // Whether each character is one byte, with the newline where ASCII has it.
 bool IsSingleByte(const std::string& encoding);
 
-// The filter fails on bytes that are not valid in `encoding`.
+// For text with no byte-order mark. The filter fails on bytes that are not
+// valid in `encoding`.
 absl::StatusOr<std::unique_ptr<Filter>> MakeDecoder(
     const std::string& encoding);
 

@@ -1,10 +1,8 @@
 #include "records/format.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include "absl/strings/numbers.h"
-#include "base/file.h"
+#include "base/limits.h"
 #include "records/byte_source.h"
 
 namespace millrace {
@@ -13,17 +11,9 @@ namespace {
 constexpr uint64_t kDefaultRecordLimit = 64 << 20;
 constexpr uint64_t kDefaultFileLimit = 1 << 30;
 
-// Half of the memory of the machine, or of the container.
 uint64_t MachineLimit() {
-  static const uint64_t limit = [] {
-    uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    uint64_t allowed = 0;
-    if (absl::SimpleAtoi(ReadFile("/sys/fs/cgroup/memory.max").value_or(""),
-                         &allowed)) {
-      memory = std::min(memory, allowed);
-    }
-    return memory / 2;
-  }();
+  static const uint64_t limit =
+      std::min(UsableMemory(), UsableAddressSpace()) / 2;
   return limit;
 }
 

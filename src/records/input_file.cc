@@ -8,8 +8,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "records/codec.h"
 #include "records/encoding.h"
+#include "records/line_ends.h"
+#include "records/packing.h"
 
 namespace millrace {
 namespace {
@@ -118,14 +119,17 @@ absl::StatusOr<bool> InputFile::CanCut() const {
   if (format_->records() == InputFormat::FIXED || encoding == kRawEncoding) {
     return true;
   }
-  std::array<char, 512> buffer;
+  std::string buffer(2 * kLineEndHorizon, '\0');
   MR_ASSIGN_OR_RETURN(const size_t count,
                       file_.ReadAt(0, buffer.data(), buffer.size()));
   // Only the reader of the first bytes learns what they say about the rest.
   const std::string_view head(buffer.data(), count);
-  if (!DescribePacking(head).empty()) return false;
+  if (PackingOfContents(head) != nullptr ||
+      PackingOfName(piece_->name(), head) != nullptr ||
+      HasMacLineEnds(head, count == piece_->stamp().size()))
+    return false;
   const ByteOrderMark mark = FindByteOrderMark(head);
-  if (encoding.empty()) return mark.encoding.empty();
+  if (encoding.empty() || encoding == kUtf8) return mark.encoding.empty();
   return mark.bytes.empty() && IsSingleByte(encoding);
 }
 
@@ -152,10 +156,7 @@ absl::StatusOr<uint64_t> InputFile::Align(uint64_t offset,
 
 std::unique_ptr<ByteSource> InputFile::Read(uint64_t begin, uint64_t end,
                                             Progress& progress) const {
-  auto bytes = std::make_unique<FileRange>(file_, begin, end, progress);
-  auto decompressor = MakeDecompressor(CodecOf(piece_->name()));
-  if (decompressor == nullptr) return bytes;
-  return Filtered(std::move(decompressor), std::move(bytes), piece_->name());
+  return std::make_unique<FileRange>(file_, begin, end, progress);
 }
 
 }  // namespace millrace

@@ -62,7 +62,7 @@ class InputFile {
   // the two ends of the file.
   absl::StatusOr<uint64_t> Align(uint64_t offset, uint64_t give_up) const;
 
-  // The bytes in [begin, end), decompressed. This file must outlive the result.
+  // The bytes in [begin, end), as stored. This file must outlive the result.
   std::unique_ptr<ByteSource> Read(uint64_t begin, uint64_t end,
                                    Progress& progress) const;
 

@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "records/packing.h"
+#include "store/job_folder.h"
+
 #define XXH_STATIC_LINKING_ONLY  // For a state on the stack.
 #include <xxhash.h>
 
@@ -40,7 +43,9 @@ bool IsOwnToProcess(std::string_view name) {
 
 class Lister {
  public:
-  explicit Lister(const std::string& spool_dir) : spool_dir_(spool_dir) {}
+  Lister(const InputList& list, const std::string& spool_dir)
+      : own_{RealPath(list.output_dir), RealPath(list.report)},
+        spool_dir_(spool_dir) {}
 
   absl::Status Add(const std::string& name) {
     if (name == "-") return AddStream(name);
@@ -48,7 +53,13 @@ class Lister {
     if (stat(name.c_str(), &info) != 0) return InputError("read", name);
     if (S_ISDIR(info.st_mode)) return AddFolder(name);
     if (!S_ISREG(info.st_mode) || IsOwnToProcess(name)) return AddStream(name);
-    return AddFile({name, info});
+    const std::filesystem::path path = RealPath(name);
+    // As from the shell's out/mr-out-*.
+    if (const std::string folder = path.parent_path();
+        IsOutputName(path.filename().native()) && folder != own_.output_dir) {
+      MR_RETURN_IF_ERROR(CheckNoJobIsAtWork(folder));
+    }
+    return AddFile({name, path.native(), info});
   }
 
   absl::Status AddNamesIn(const std::string& list_file) {
@@ -85,13 +96,20 @@ class Lister {
         faccessat(AT_FDCWD, file.path.c_str(), R_OK, AT_EACCESS) != 0) {
       return InputError("read", file.path);
     }
+    if (file.size == 0 && CodecOf(file.path) != CODEC_NONE) {
+      LogWarning(fmt::format(
+          "{} has no bytes at all, so whatever was to write it may have failed",
+          file.path));
+    }
     AddPiece(std::move(file.path), file.size, file.modified_ns)
         .set_repeat(!is_new);
     return absl::OkStatus();
   }
 
   absl::Status AddFolder(const std::string& name) {
-    MR_ASSIGN_OR_RETURN(std::vector<FoundFile> files, WalkFolder(name));
+    MR_ASSIGN_OR_RETURN(Walk walk, WalkFolder(name, own_));
+    std::vector<FoundFile>& files = walk.files;
+    listing_.hidden += walk.hidden;
     if (files.empty()) LogWarning(fmt::format("{} has no input files", name));
     if (listing_.files.empty()) {
       listing_.files.reserve(files.size());
@@ -143,16 +161,17 @@ class Lister {
     return piece;
   }
 
+  const OwnPlaces own_;
   const std::string& spool_dir_;
   Listing listing_;
-  absl::flat_hash_map<std::pair<dev_t, ino_t>, uint32_t> last_input_of_;
+  absl::flat_hash_map<FoundFile::Id, uint32_t> last_input_of_;
 };
 
 }  // namespace
 
 absl::StatusOr<Listing> ListInputs(const InputList& list,
                                    const std::string& spool_dir) {
-  Lister lister(spool_dir);
+  Lister lister(list, spool_dir);
   for (const std::string& input : list.inputs) {
     MR_RETURN_IF_ERROR(lister.Add(input));
     lister.EndInput();

@@ -17,12 +17,16 @@ struct InputList {
   std::vector<std::string> inputs;
   // Files that name further inputs, one a line. Each counts as one input.
   std::vector<std::string> list_files;
+  // What the job itself writes, for walks to leave out. Either may be empty.
+  std::string output_dir;
+  std::string report;
 };
 
 struct Listing {
   // One piece per file, in input order, each covering its whole file.
   std::vector<Piece> files;
   uint32_t inputs = 0;  // How many there were, with those that hold no file.
+  uint64_t hidden = 0;  // The hidden files and folders that walks left out.
 };
 
 // Refuses a missing or unreadable input by name. Copies pipes into `spool_dir`,

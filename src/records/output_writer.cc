@@ -1,8 +1,12 @@
 #include "records/output_writer.h"
 
 #include <fcntl.h>
+#include <isa-l/crc64.h>
+#include <sys/stat.h>
 
 #include <utility>
+
+#include "records/codec.h"
 
 namespace millrace {
 namespace {
@@ -11,6 +15,19 @@ constexpr size_t kBufferBytes = 256 << 10;
 // A write of this size is not worth copying.
 constexpr size_t kLargeWrite = 64 << 10;
 constexpr off_t kWritebackBytes = 4 << 20;
+
+uint64_t ExtendChecksum(uint64_t checksum, std::string_view bytes) {
+  return crc64_ecma_refl(
+      checksum, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+}
+
+absl::StatusOr<OutputSeal> SealOf(const std::string& path, uint64_t checksum) {
+  MR_ASSIGN_OR_RETURN(const int64_t changed_ns, ChangeTimeOf(path));
+  OutputSeal seal;
+  seal.set_checksum(checksum);
+  seal.set_changed_ns(changed_ns);
+  return seal;
+}
 
 class FileWriter : public OutputWriter {
  public:
@@ -34,6 +51,10 @@ class FileWriter : public OutputWriter {
     return out_.Commit(durability);
   }
 
+  absl::StatusOr<OutputSeal> Seal() const override {
+    return SealOf(out_.path(), checksum_);
+  }
+
  private:
   absl::Status Compress(std::string_view bytes, bool last) {
     for (bool ended = false; last ? !ended : !bytes.empty();) {
@@ -50,6 +71,7 @@ class FileWriter : public OutputWriter {
   }
 
   absl::Status WriteToFile(std::string_view bytes) {
+    checksum_ = ExtendChecksum(checksum_, bytes);
     MR_RETURN_IF_ERROR(out_.file().Write(bytes));
     written_ += std::ssize(bytes);
     // Whole steps only: a page that is under writeback may block its writer.
@@ -69,6 +91,7 @@ class FileWriter : public OutputWriter {
   std::unique_ptr<char[]> buffer_ =
       std::make_unique_for_overwrite<char[]>(kBufferBytes);
   size_t buffered_ = 0;
+  uint64_t checksum_ = 0;
   off_t written_ = 0;
   off_t written_back_ = 0;
 };
@@ -83,6 +106,24 @@ absl::StatusOr<std::unique_ptr<OutputWriter>> OutputWriter::Create(
   }
   MR_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(path));
   return std::make_unique<FileWriter>(std::move(out), std::move(compressor));
+}
+
+absl::StatusOr<OutputSeal> ReadSeal(const std::string& path) {
+  // The time comes first, so that a write during the reading shows later.
+  MR_ASSIGN_OR_RETURN(OutputSeal seal, SealOf(path, 0));
+  MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  const auto buffer = std::make_unique_for_overwrite<char[]>(kBufferBytes);
+  for (size_t count = kBufferBytes; count == kBufferBytes;) {
+    MR_ASSIGN_OR_RETURN(count, file.Read(buffer.get(), kBufferBytes));
+    seal.set_checksum(ExtendChecksum(seal.checksum(), {buffer.get(), count}));
+  }
+  return seal;
+}
+
+absl::StatusOr<int64_t> ChangeTimeOf(const std::string& path) {
+  struct stat info;
+  if (stat(path.c_str(), &info) != 0) return ErrnoError("examine", path);
+  return info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec;
 }
 
 }  // namespace millrace

@@ -9,7 +9,8 @@
 #include "base/atomic_file.h"
 #include "base/streams.h"
 #include "proto/job.pb.h"
-#include "records/codec.h"
+#include "proto/task.pb.h"
+#include "records/packing.h"
 
 namespace millrace {
 
@@ -21,7 +22,14 @@ class OutputWriter : public ByteSink {
       const std::string& path, Codec codec);
 
   virtual absl::Status Commit(Durability durability) = 0;
+  // After Commit.
+  virtual absl::StatusOr<OutputSeal> Seal() const = 0;
 };
+
+// Reads the file, and gives the seal that it would get now.
+absl::StatusOr<OutputSeal> ReadSeal(const std::string& path);
+// OutputSeal::changed_ns of the file as it is now.
+absl::StatusOr<int64_t> ChangeTimeOf(const std::string& path);
 
 }  // namespace millrace
 

@@ -8,6 +8,9 @@
 
 #include "records/codec.h"
 #include "records/encoding.h"
+#include "records/line_ends.h"
+#include "records/packing.h"
+#include "text/characters.h"
 #include "text/scan.h"
 
 namespace millrace {
@@ -20,45 +23,24 @@ size_t WholeLinesSize(std::string_view text) {
   return static_cast<const char*>(newline) - text.data() + 1;
 }
 
-// Whether `text` is several lines as the classic Mac OS saved them.
-bool HasOnlyCarriageReturns(std::string_view text) {
-  return text.find('\n') == std::string_view::npos &&
-         text.find('\r') != text.rfind('\r');
-}
-
-// Turns each CRLF of `lines`, which end in LF, into LF. Returns the new size.
-size_t RemoveCarriageReturns(std::span<char> lines) {
-  const char* const end = lines.data() + lines.size();
-  char* out = lines.data();
-  for (const char* line = out; line != end;) {
-    const auto* newline =
-        static_cast<const char*>(std::memchr(line, '\n', end - line));
-    size_t size = newline - line;
-    if (size > 0 && newline[-1] == '\r') --size;
-    std::memmove(out, line, size);
-    out += size;
-    *out++ = '\n';
-    line = newline + 1;
-  }
-  return out - lines.data();
-}
-
 }  // namespace
 
-RecordCutter::RecordCutter(const InputFormat& format, size_t chunk_bytes)
+RecordCutter::RecordCutter(const InputFormat& format, WindowRoom* room,
+                           size_t chunk_bytes)
     : format_(format),
+      room_(room),
       chunk_bytes_(chunk_bytes),
       limit_(RecordLimit(format)),
       is_text_(format.records() != InputFormat::FIXED &&
                format.encoding() != kRawEncoding) {}
 
 void RecordCutter::Start(std::unique_ptr<ByteSource> source,
-                         std::string_view name, uint64_t offset) {
+                         const Origin& origin) {
   source_ = std::move(source);
-  name_ = name;
-  offset_ = offset;
+  origin_ = origin;
+  offset_ = origin.offset;
   begin_ = end_ = records_ = 0;
-  starts_file_ = offset == 0;
+  has_mac_line_ends_ = false;
   fresh_ = true;
   source_ended_ = false;
 }
@@ -68,17 +50,21 @@ absl::StatusOr<bool> RecordCutter::Next(Chunk& chunk) {
   while (cut.records == 0) {
     if (source_ == nullptr) return false;
     MR_RETURN_IF_ERROR(Fill());
-    if (std::exchange(fresh_, false) && is_text_) {
-      MR_RETURN_IF_ERROR(ChooseDecoder());
+    if (std::exchange(fresh_, false)) {
+      if (origin_.offset == 0) MR_RETURN_IF_ERROR(Unpack());
+      if (is_text_) MR_RETURN_IF_ERROR(ChooseDecoder());
     }
     MR_ASSIGN_OR_RETURN(cut, CutRecords());
     if (source_ended_) source_ = nullptr;
   }
-  const std::span<char> text(buffer_.get() + begin_, cut.bytes);
-  chunk.text = {text.data(), cut.has_carriage_return && is_text_
-                                 ? RemoveCarriageReturns(text)
-                                 : text.size()};
-  chunk.file = Bytes(name_);
+  std::span<char> text(buffer_.get() + begin_, cut.bytes);
+  if (is_text_) {
+    MR_RETURN_IF_ERROR(CheckUtf8({text.data(), text.size()}));
+    if (cut.has_carriage_return) text = text.first(RemoveCarriageReturns(text));
+    if (cut.may_have_mark) text = text.first(RemoveMarks(text));
+  }
+  chunk.text = {text.data(), text.size()};
+  chunk.file = Bytes(origin_.name);
   chunk.lines_per_record = LinesPerRecord(format_);
   chunk.record_bytes =
       format_.records() == InputFormat::FIXED ? format_.record_bytes() : 0;
@@ -110,8 +96,9 @@ absl::Status RecordCutter::Fill() {
     void* grown = std::realloc(buffer_.get(), capacity);
     if (grown == nullptr) {
       return BadInput(
-          name_, fmt::format("the record at offset {} does not fit in memory",
-                             offset_));
+          origin_.name,
+          fmt::format("the record at offset {} does not fit in memory",
+                      offset_));
     }
     std::ignore = buffer_.release();
     buffer_.reset(static_cast<char*>(grown));
@@ -124,24 +111,95 @@ absl::Status RecordCutter::Fill() {
   return absl::OkStatus();
 }
 
-absl::Status RecordCutter::ChooseDecoder() {
-  std::string_view encoding = format_.encoding();
-  if (starts_file_) {
-    if (const auto packing = DescribePacking(pending()); !packing.empty()) {
-      return BadInput(name_,
-                      fmt::format("this looks like {}, or read its bytes "
-                                  "as they are with --encoding raw",
-                                  packing));
-    }
-    const ByteOrderMark mark = FindByteOrderMark(pending());
-    if (!mark.bytes.empty()) encoding = mark.encoding;
-    Consume(mark.bytes.size());
-  }
-  if (encoding.empty()) return absl::OkStatus();
-  MR_ASSIGN_OR_RETURN(auto decoder, MakeDecoder(std::string(encoding)));
-  source_ = Filtered(std::move(decoder), std::move(source_), name_, pending());
+absl::Status RecordCutter::Insert(std::unique_ptr<Filter> filter) {
+  source_ = Filtered(std::move(filter), std::move(source_), origin_.name,
+                     pending(), room_);
   begin_ = end_ = 0;
   return Fill();
+}
+
+// The contents choose the codec, and the name only where they do not. Binary
+// records may start with any bytes, so there the name alone counts.
+absl::Status RecordCutter::Unpack() {
+  constexpr int kMostLayers = 3;
+  if (pending().empty()) return absl::OkStatus();
+  const Packing* named =
+      origin_.is_file ? PackingOfName(origin_.name, pending()) : nullptr;
+  for (int layer = 0; layer < kMostLayers; ++layer, named = nullptr) {
+    const Packing* found = is_text_ ? PackingOfContents(pending()) : nullptr;
+    // The name says more: a spreadsheet is a zip archive too.
+    if (found == nullptr || (found->codec == CODEC_NONE && named != nullptr &&
+                             named->codec == CODEC_NONE)) {
+      found = named;
+    }
+    if (found == nullptr || (found->codec == CODEC_NONE && !is_text_)) {
+      return absl::OkStatus();
+    }
+    if (found->codec == CODEC_NONE) {
+      return BadInput(origin_.name,
+                      fmt::format("this looks like {}: {}, or read its bytes "
+                                  "as they are with --encoding raw",
+                                  found->what, found->advice));
+    }
+    MR_RETURN_IF_ERROR(Insert(MakeDecompressor(found->codec)));
+  }
+  return BadInput(origin_.name, "it is compressed many times over");
+}
+
+absl::Status RecordCutter::ChooseDecoder() {
+  std::string_view encoding = format_.encoding();
+  if (origin_.offset == 0) {
+    const ByteOrderMark mark = FindByteOrderMark(pending());
+    if (!mark.bytes.empty()) {
+      encoding = mark.encoding;
+    } else if ((encoding.empty() || encoding == kUtf8) &&
+               LooksWide(pending())) {
+      return BadInput(
+          origin_.name,
+          "this looks like UTF-16 or UTF-32 without a byte-order mark: name "
+          "it, as in --encoding utf-16le, or read its bytes as they are with "
+          "--encoding raw");
+    }
+    Consume(mark.bytes.size());
+  }
+  if (encoding.empty() || encoding == kUtf8 ||
+      (source_ended_ && pending().empty()))
+    return absl::OkStatus();
+  auto decoder = MakeDecoder(std::string(encoding));
+  MR_RETURN_IF_ERROR(WithContext(decoder.status(), origin_.name));
+  return Insert(*std::move(decoder));
+}
+
+absl::Status RecordCutter::CheckUtf8(std::string_view text) const {
+  if (format_.encoding() != kUtf8) return absl::OkStatus();
+  const size_t valid = ValidUtf8Size(text);
+  if (valid == text.size()) return absl::OkStatus();
+  return BadInput(origin_.name,
+                  fmt::format("the text is not valid UTF-8 at offset {}; name "
+                              "its encoding with --encoding",
+                              offset_ + valid));
+}
+
+absl::Status RecordCutter::MendLineEnds() {
+  if (origin_.offset == 0 && records_ == 0 && !has_mac_line_ends_ &&
+      HasMacLineEnds(pending(), source_ended_ && origin_.is_whole)) {
+    // Such a file is cut only if its first line is very long.
+    if (!origin_.is_whole) {
+      return BadInput(origin_.name,
+                      "its lines are long and seem to end in a lone CR: "
+                      "convert it with tr '\\r' '\\n'");
+    }
+    has_mac_line_ends_ = true;
+  }
+  if (has_mac_line_ends_) {
+    ReplaceLoneCarriageReturns({buffer_.get() + begin_, end_ - begin_});
+  }
+  // What `cat` leaves of an empty last file is no line.
+  if (source_ended_ &&
+      pending().substr(WholeLinesSize(pending())) == kUtf8Mark) {
+    end_ -= kUtf8Mark.size();
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
@@ -149,13 +207,15 @@ absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
   switch (format_.records()) {
     case InputFormat::WHOLE_FILE:
       if (size + source_->remaining().value_or(0) > limit_) {
-        return RecordTooLarge(format_, name_, 0);
+        return RecordTooLarge(format_, origin_.name, 0);
       }
-      return source_ended_ ? Cut{size, 1} : Cut{};
+      return source_ended_
+                 ? Cut{.bytes = size, .records = 1, .may_have_mark = true}
+                 : Cut{};
     case InputFormat::FIXED: {
       const size_t whole = size - size % format_.record_bytes();
       if (source_ended_ && whole < size) {
-        return RecordIncomplete(format_, name_, offset_ + whole);
+        return RecordIncomplete(format_, origin_.name, offset_ + whole);
       }
       return Cut{whole, whole / format_.record_bytes()};
     }
@@ -165,14 +225,8 @@ absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
 }
 
 absl::StatusOr<RecordCutter::Cut> RecordCutter::CutLines() {
+  if (is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
   if (source_ended_ && !pending().empty() && pending().back() != '\n') {
-    if (is_text_ && starts_file_ && records_ == 0 &&
-        HasOnlyCarriageReturns(pending())) {
-      return BadInput(
-          name_,
-          "its lines seem to end in a lone CR: convert it with "
-          "tr '\\r' '\\n', or read it as one line with --encoding raw");
-    }
     buffer_.get()[end_++] = '\n';
   }
   if (pending().size() > limit_) MR_RETURN_IF_ERROR(CheckLineSizes(pending()));
@@ -187,10 +241,10 @@ absl::StatusOr<RecordCutter::Cut> RecordCutter::CutLines() {
   // Editors leave blank lines after the last record.
   if (source_ended_ && pending().find_first_not_of("\r\n", lines.size()) !=
                            std::string_view::npos) {
-    return RecordIncomplete(format_, name_, offset_ + lines.size());
+    return RecordIncomplete(format_, origin_.name, offset_ + lines.size());
   }
   return Cut{lines.size(), census.newlines / lines_per_record,
-             census.has_carriage_return};
+             census.has_carriage_return, census.may_have_mark};
 }
 
 absl::Status RecordCutter::CheckLineSizes(std::string_view text) const {
@@ -203,7 +257,7 @@ absl::Status RecordCutter::CheckLineSizes(std::string_view text) const {
     if (record.ends_with('\n')) record.remove_suffix(1);
     if (record.ends_with('\r')) record.remove_suffix(1);
     if (record.size() > limit_) {
-      return RecordTooLarge(format_, name_, offset_ + start);
+      return RecordTooLarge(format_, origin_.name, offset_ + start);
     }
   }
   return absl::OkStatus();

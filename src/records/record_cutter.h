@@ -18,15 +18,20 @@ namespace millrace {
 // Serves one stream after another from the same buffer.
 class RecordCutter {
  public:
-  // Chunks are about `chunk_bytes` long, unless a record is longer.
-  explicit RecordCutter(const InputFormat& format,
-                        size_t chunk_bytes = kReadBytes);
+  // Where a stream comes from.
+  struct Origin {
+    std::string_view name;  // It must stay valid.
+    bool is_file = false;   // So the name tells how its bytes are stored.
+    uint64_t offset = 0;    // In the file. A record starts there.
+    bool is_whole = true;
+  };
 
-  // `source` starts with a record, `offset` bytes into the file `name`, which
-  // must stay valid.
-  void Start(std::unique_ptr<ByteSource> source, std::string_view name,
-             uint64_t offset);
+  // Chunks are about `chunk_bytes` long, unless a record is longer. With a null
+  // `room`, decompression may take any memory.
+  RecordCutter(const InputFormat& format, WindowRoom* room,
+               size_t chunk_bytes = kReadBytes);
 
+  void Start(std::unique_ptr<ByteSource> source, const Origin& origin);
   // Sets all of `chunk` that the stream alone decides. False at its end, and
   // before the first Start.
   absl::StatusOr<bool> Next(Chunk& chunk);
@@ -40,6 +45,7 @@ class RecordCutter {
     size_t bytes = 0;
     uint64_t records = 0;
     bool has_carriage_return = false;
+    bool may_have_mark = false;
   };
   struct Free {
     void operator()(char* bytes) const { std::free(bytes); }
@@ -50,7 +56,12 @@ class RecordCutter {
   }
   void Consume(size_t bytes);
   absl::Status Fill();
+  // Puts `filter` in front of all that is not yet consumed.
+  absl::Status Insert(std::unique_ptr<Filter> filter);
+  absl::Status Unpack();
   absl::Status ChooseDecoder();
+  absl::Status CheckUtf8(std::string_view text) const;
+  absl::Status MendLineEnds();
 
   // Each finds no record if it needs more bytes.
   absl::StatusOr<Cut> CutRecords();
@@ -58,6 +69,7 @@ class RecordCutter {
   absl::Status CheckLineSizes(std::string_view text) const;
 
   const InputFormat& format_;
+  WindowRoom* const room_;
   const size_t chunk_bytes_;
   const uint64_t limit_;
   const bool is_text_;  // Neither binary nor raw.
@@ -68,10 +80,10 @@ class RecordCutter {
   size_t end_ = 0;
 
   std::unique_ptr<ByteSource> source_;  // Null once all records are out.
-  std::string_view name_;
+  Origin origin_;
   uint64_t offset_ = 0;  // Of pending() in the file, once that is decoded.
   uint64_t records_ = 0;
-  bool starts_file_ = false;
+  bool has_mac_line_ends_ = false;
   bool fresh_ = false;  // Nothing was read yet.
   bool source_ended_ = false;
 };

@@ -20,12 +20,12 @@ uint64_t EndOf(const Piece& piece) { return piece.offset() + piece.length(); }
 class PieceReader {
  public:
   PieceReader(const JobSpec& job, const Split& split, Progress& progress,
-              size_t chunk_bytes)
+              WindowRoom* room, size_t chunk_bytes)
       : job_(job),
         split_(split),
         progress_(progress),
         finder_(job.working_dir()),
-        cutter_(job.input_format(), chunk_bytes) {}
+        cutter_(job.input_format(), room, chunk_bytes) {}
 
   const InputFile& file() const { return *file_; }
   const Piece& piece() const {
@@ -53,7 +53,11 @@ class PieceReader {
       const uint64_t give_up = limit + RecordLimit(job_.input_format()) + 2;
       MR_ASSIGN_OR_RETURN(end, file_->Align(limit, give_up));
     }
-    cutter_.Start(file_->Read(begin, end, progress_), piece().name(), begin);
+    cutter_.Start(file_->Read(begin, end, progress_),
+                  {.name = piece().name(),
+                   .is_file = true,
+                   .offset = begin,
+                   .is_whole = begin == 0 && end == piece().stamp().size()});
     return end;
   }
   absl::Status SelectAll() {
@@ -85,8 +89,9 @@ class PieceReader {
 
 class SplitReader : public ChunkSource {
  public:
-  SplitReader(const JobSpec& job, const Split& split, Progress& progress)
-      : reader_(job, split, progress, kReadBytes),
+  SplitReader(const JobSpec& job, const Split& split, Progress& progress,
+              WindowRoom* room)
+      : reader_(job, split, progress, room, kReadBytes),
         pieces_(split.pieces_size()) {}
 
   absl::StatusOr<const Chunk*> Next() override {
@@ -109,7 +114,7 @@ class SplitReader : public ChunkSource {
 class SplitSampler : public ChunkSource {
  public:
   SplitSampler(const JobSpec& job, const Split& split, uint64_t sample_bytes,
-               Progress& progress)
+               Progress& progress, WindowRoom* room)
       : split_(split),
         multi_line_(LinesPerRecord(job.input_format()) > 1),
         window_(std::clamp<uint64_t>(sample_bytes / kWindows, kSmallestWindow,
@@ -117,7 +122,7 @@ class SplitSampler : public ChunkSource {
         stride_(std::max(window_,
                          EstimateRecordBytes(split) /
                              std::max<uint64_t>(sample_bytes / window_, 1))),
-        reader_(job, split, progress, window_) {}
+        reader_(job, split, progress, room, window_) {}
 
   absl::StatusOr<const Chunk*> Next() override {
     for (;;) {
@@ -206,9 +211,9 @@ class StreamSource : public ByteSource {
 class SourceReader : public ChunkSource {
  public:
   SourceReader(const InputFormat& format, std::string_view name,
-               std::unique_ptr<ByteSource> source)
-      : cutter_(format) {
-    cutter_.Start(std::move(source), name, 0);
+               std::unique_ptr<ByteSource> source, WindowRoom* room)
+      : cutter_(format, room) {
+    cutter_.Start(std::move(source), {.name = name});
   }
 
   absl::StatusOr<const Chunk*> Next() override {
@@ -241,29 +246,31 @@ absl::StatusOr<uint64_t> CountLinesBefore(const JobSpec& job,
 }  // namespace
 
 std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
-                                       Progress& progress) {
-  return std::make_unique<SplitReader>(job, split, progress);
+                                       Progress& progress, WindowRoom* room) {
+  return std::make_unique<SplitReader>(job, split, progress, room);
 }
 
 std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
                                          uint64_t sample_bytes,
-                                         Progress& progress) {
+                                         Progress& progress, WindowRoom* room) {
   if (EstimateRecordBytes(split) <= sample_bytes) {
-    return ReadSplit(job, split, progress);
+    return ReadSplit(job, split, progress, room);
   }
-  return std::make_unique<SplitSampler>(job, split, sample_bytes, progress);
+  return std::make_unique<SplitSampler>(job, split, sample_bytes, progress,
+                                        room);
 }
 
 std::unique_ptr<ChunkSource> ReadStream(const InputFormat& format,
-                                        const File& stream) {
-  return std::make_unique<SourceReader>(format, stream.name(),
-                                        std::make_unique<StreamSource>(stream));
+                                        const File& stream, WindowRoom* room) {
+  return std::make_unique<SourceReader>(
+      format, stream.name(), std::make_unique<StreamSource>(stream), room);
 }
 
 std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
                                        std::string_view name,
-                                       std::string_view bytes) {
-  return std::make_unique<SourceReader>(format, name, SourceOf(bytes));
+                                       std::string_view bytes,
+                                       WindowRoom* room) {
+  return std::make_unique<SourceReader>(format, name, SourceOf(bytes), room);
 }
 
 std::string RecordPlaces::Describe(const RecordId& record) const {

@@ -14,28 +14,33 @@
 #include "base/streams.h"
 #include "proto/job.pb.h"
 #include "proto/task.pb.h"
+#include "records/byte_source.h"
 
 namespace millrace {
 
 // The arguments of each of these must outlive its result. Bad or changed input
 // is kInvalidArgument and names the file. Only an empty file read whole gives
-// an empty chunk.
+// an empty chunk. With a null `room`, decompression may take any memory.
 
 // Ticks `progress` with the bytes read from disk.
 std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
-                                       Progress& progress);
+                                       Progress& progress,
+                                       WindowRoom* room = nullptr);
 
 // About `sample_bytes` of the split, in many small chunks that are spread
 // evenly over it. Their `first_record` is meaningless.
 std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
                                          uint64_t sample_bytes,
-                                         Progress& progress);
+                                         Progress& progress,
+                                         WindowRoom* room = nullptr);
 
 std::unique_ptr<ChunkSource> ReadStream(const InputFormat& format,
-                                        const File& stream);
+                                        const File& stream,
+                                        WindowRoom* room = nullptr);
 std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
                                        std::string_view name,
-                                       std::string_view bytes);
+                                       std::string_view bytes,
+                                       WindowRoom* room = nullptr);
 
 // Gives the places of a split's records for messages, such as
 // "logs/a.txt:1207".

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "records/codec.h"
 #include "records/encoding.h"
 #include "records/format.h"
 #include "records/input_file.h"
+#include "records/packing.h"
+#include "text/file_names.h"
 #include "text/scan.h"
 
 namespace millrace {
@@ -60,10 +61,9 @@ absl::Status CheckSize(const Piece& file, const InputFormat& format) {
 // counting from the top of the file can tell where those are.
 absl::StatusOr<std::vector<uint64_t>> FindRecordStarts(
     const InputFile& file, uint64_t size, uint64_t step,
-    uint32_t lines_per_record) {
+    uint32_t lines_per_record, Progress& progress) {
   std::vector<uint64_t> starts = {0};
-  Progress unwatched;
-  const auto source = file.Read(0, size, unwatched);
+  const auto source = file.Read(0, size, progress);
   std::string buffer(kReadBytes, '\0');
   uint64_t lines = 0;
   for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
@@ -87,7 +87,8 @@ absl::StatusOr<std::vector<uint64_t>> FindRecordStarts(
 // Where the pieces of `file` start, if it is to be cut into `count` even ones.
 absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
                                                const InputFormat& format,
-                                               uint64_t count) {
+                                               uint64_t count,
+                                               Progress& progress) {
   std::vector<uint64_t> starts = {0};
   InputFinder finder("");
   MR_ASSIGN_OR_RETURN(const InputFile input,
@@ -100,7 +101,8 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
   }
   uint64_t step = DivideUp(file.length(), count);
   if (LinesPerRecord(format) > 1) {
-    return FindRecordStarts(input, file.length(), step, LinesPerRecord(format));
+    return FindRecordStarts(input, file.length(), step, LinesPerRecord(format),
+                            progress);
   }
   if (format.records() == InputFormat::FIXED) {
     step = DivideUp(step, format.record_bytes()) * format.record_bytes();
@@ -114,22 +116,25 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
 // Cuts each file into even pieces of at most `size`, with `slack` bytes more
 // among them.
 absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
+                                                 const Traits& traits,
                                                  const InputFormat& format,
-                                                 uint64_t size,
-                                                 uint64_t slack) {
-  const auto is_small = [&](const Piece& file) {
-    return file.length() <= size + slack;
+                                                 uint64_t size, uint64_t slack,
+                                                 Progress& progress) {
+  const auto stays_whole = [&](const Piece& file) {
+    return file.length() <= size + slack ||
+           (traits.whole_tables() && IsTableName(file.name()));
   };
-  if (std::ranges::all_of(files, is_small)) return files;
+  if (std::ranges::all_of(files, stays_whole)) return files;
   std::vector<Piece> pieces;
   for (Piece& file : files) {
-    if (is_small(file)) {
+    if (stays_whole(file)) {
       pieces.push_back(std::move(file));
       continue;
     }
     MR_ASSIGN_OR_RETURN(
         std::vector<uint64_t> edges,
-        FindCuts(file, format, DivideUp(file.length() - slack, size)));
+        FindCuts(file, format, DivideUp(file.length() - slack, size),
+                 progress));
     edges.push_back(file.length());
     for (size_t i = 0; i + 1 < edges.size(); ++i) {
       Piece& piece = pieces.emplace_back(file);
@@ -192,11 +197,9 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits,
   return chosen;
 }
 
-absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
-                                              const Traits& traits,
-                                              const InputFormat& format,
-                                              uint64_t split_bytes,
-                                              uint32_t wanted_splits) {
+absl::StatusOr<std::vector<Split>> PlanSplits(
+    Listing listing, const Traits& traits, const InputFormat& format,
+    uint64_t split_bytes, uint32_t wanted_splits, Progress* progress) {
   if (traits.inputs() != 0 && traits.inputs() != listing.inputs) {
     return absl::InvalidArgumentError(
         fmt::format("this plugin takes exactly {} inputs, not {}",
@@ -218,9 +221,11 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                       : std::clamp(share, kSmallestSplit, kLargestSplit);
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
+  Progress unwatched;
   MR_ASSIGN_OR_RETURN(
       std::vector<Piece> pieces,
-      CutLargeFiles(std::move(listing.files), format, target, slack));
+      CutLargeFiles(std::move(listing.files), traits, format, target, slack,
+                    progress != nullptr ? *progress : unwatched));
 
   // Many files of a large input are packed as usual, so that keys repeat in
   // each.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/progress.h"
 #include "records/listing.h"
 
 namespace millrace {
@@ -17,12 +18,14 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
 // Cuts large files and packs small ones, keeping input order. The result
 // depends on the arguments and the files alone, and has at least one split.
 // `format` is from FormatFor. A `split_bytes` of 0 picks a size, which
-// makes at least `wanted_splits` unless the input is small.
+// makes at least `wanted_splits` unless the input is small. It may read whole
+// files, and stops if `progress` is cancelled.
 absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               const Traits& traits,
                                               const InputFormat& format,
                                               uint64_t split_bytes,
-                                              uint32_t wanted_splits = 8);
+                                              uint32_t wanted_splits = 8,
+                                              Progress* progress = nullptr);
 
 // About how many bytes of records `split` holds, allowing for compression.
 uint64_t EstimateRecordBytes(const Split& split);

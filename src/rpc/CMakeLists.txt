@@ -1,1 +1,1 @@
-millrace_library(rpc millrace_base millrace_services PkgConfig::libcrypto)
+millrace_library(rpc millrace_store millrace_services PkgConfig::libcrypto)

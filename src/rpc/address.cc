@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/atomic_file.h"
-#include "rpc/job_folder.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {
@@ -42,25 +42,10 @@ absl::StatusOr<JobAddress> ParseAddress(const std::string& path,
 
 }  // namespace
 
-std::string AddressPath(const std::string& output_dir) {
-  return JobFolder(output_dir) + "/address";
-}
-
-absl::StatusOr<File> OpenPrivateFolder(const std::string& path) {
-  MR_ASSIGN_OR_RETURN(File folder, File::Open(path, O_PATH | O_NOFOLLOW));
-  struct stat info;
-  if (fstat(folder.fd(), &info) != 0) return ErrnoError("examine", path);
-  const auto refuse = [&](std::string_view reason) {
-    return absl::PermissionDeniedError(
-        fmt::format("refusing to use {}: {}", path, reason));
-  };
-  if (S_ISLNK(info.st_mode)) return refuse("it is a link");
-  if (!S_ISDIR(info.st_mode)) return refuse("it is not a folder");
-  if (info.st_uid != geteuid()) return refuse("it belongs to another user");
-  if (info.st_mode & (S_IWGRP | S_IWOTH)) {
-    return refuse("other users can write to it");
-  }
-  return folder;
+absl::StatusOr<File> OpenSocketFolder(const std::string& output_dir,
+                                      const JobAddress& job) {
+  return OpenPrivateFolder(job.sockets_aside() ? SideFolder(output_dir)
+                                               : JobFolder(output_dir));
 }
 
 absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir) {
@@ -68,8 +53,9 @@ absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir) {
   for (const std::string& folder : {output_dir, JobFolder(output_dir)}) {
     File::Open(folder, O_RDONLY | O_DIRECTORY).IgnoreError();
   }
-  MR_RETURN_IF_ERROR(OpenPrivateFolder(JobFolder(output_dir)).status());
-  const std::string path = AddressPath(output_dir);
+  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(output_dir));
+  MR_RETURN_IF_ERROR(OpenPrivateFolder(secrets).status());
+  const std::string path = secrets + "/" + kAddress;
   MR_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   return ParseAddress(path, text);
 }
@@ -78,7 +64,8 @@ absl::Status WriteAddress(const std::string& output_dir, JobAddress address) {
   address.set_version(kAddressVersion);
   std::string text;
   google::protobuf::TextFormat::PrintToString(address, &text);
-  return WriteFileAtomically(AddressPath(output_dir), text,
+  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(output_dir));
+  return WriteFileAtomically(secrets + "/" + kAddress, text,
                              Durability::kUnsynced, 0600);
 }
 

@@ -9,14 +9,13 @@
 
 #include "base/file.h"
 #include "proto/address.pb.h"
+#include "store/private_folder.h"
 
 namespace millrace {
 
-std::string AddressPath(const std::string& output_dir);
-
-// Opens the folder `path`. kPermissionDenied if it is a link, is another
-// user's, or lets others write; kNotFound if it is missing.
-absl::StatusOr<File> OpenPrivateFolder(const std::string& path);
+// Opens the folder of the job's unix sockets.
+absl::StatusOr<File> OpenSocketFolder(const std::string& output_dir,
+                                      const JobAddress& job);
 
 // kNotFound if no job has published one.
 absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir);

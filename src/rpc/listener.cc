@@ -1,18 +1,39 @@
 #include "rpc/listener.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/host_port.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
-#include "rpc/job_folder.h"
 #include "rpc/transport.h"
+#include "store/job_folder.h"
+#include "store/private_folder.h"
 
 namespace millrace {
 namespace {
 
 constexpr char kSocketName[] = "socket";
+
+// Whether the job's folder is private, and can hold a socket.
+bool SuitsSockets(const std::string& output_dir) {
+  if (SecretFolder(output_dir).value_or("") != JobFolder(output_dir)) {
+    return false;
+  }
+  const absl::StatusOr<File> folder = OpenPrivateFolder(JobFolder(output_dir));
+  if (!folder.ok()) return false;
+  sockaddr_un address = {.sun_family = AF_UNIX};
+  ShortSocketPath(*folder, "probe")
+      .copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const File probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "a socket");
+  unlink(address.sun_path);
+  const bool bound = bind(probe.fd(), reinterpret_cast<sockaddr*>(&address),
+                          sizeof(address)) == 0;
+  unlink(address.sun_path);
+  return bound;
+}
 
 // The credentials of the job that is being resumed, or else new ones.
 absl::StatusOr<JobAddress> CredentialsFor(const std::string& output_dir,
@@ -48,15 +69,20 @@ class JobListener : public Listener {
                           port_->number());
       address_.set_endpoint(shown);
     } else {
-      shown = fmt::format("{}/{}", JobFolder(output_dir_), kSocketName);
+      MR_ASSIGN_OR_RETURN(const File folder,
+                          OpenSocketFolder(output_dir_, address_));
+      shown = folder.name() + "/" + address_.endpoint();
       if (chmod(shown.c_str(), 0600) != 0) return ErrnoError("protect", shown);
-      address_.set_endpoint(kSocketName);
     }
     MR_RETURN_IF_ERROR(WriteAddress(output_dir_, address_));
     return shown;
   }
 
-  void Withdraw() override { unlink(AddressPath(output_dir_).c_str()); }
+  void Withdraw() override {
+    const absl::StatusOr<JobAddress> published = ReadAddress(output_dir_);
+    if (published.ok() && !IsSameJob(*published, address_)) return;
+    unlink(AddressPath(output_dir_).c_str());
+  }
 
   bool Admits(const grpc::ServerContextBase& call) const override {
     return port_->Admits(call);
@@ -82,9 +108,17 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Create(
                       CredentialsFor(output_dir, job_id, tls));
   address.set_host(HostName());
   address.set_listen_host(parts.BracketedHost());
-  MR_ASSIGN_OR_RETURN(std::unique_ptr<ServerPort> port,
-                      ServerPort::Add(output_dir, address,
-                                      tls ? listen : kSocketName, builder));
+  address.set_endpoint(tls ? listen : kSocketName);
+  address.set_sockets_aside(!tls && !SuitsSockets(output_dir));
+  if (address.sockets_aside()) {
+    MR_RETURN_IF_ERROR(MakeSideFolder(output_dir));
+    // A job whose output folder was removed still has this side folder, and
+    // unlinks its socket's name when it stops.
+    address.set_endpoint(fmt::format("{}-{}", kSocketName, getpid()));
+  }
+  MR_ASSIGN_OR_RETURN(
+      std::unique_ptr<ServerPort> port,
+      ServerPort::Add(output_dir, address, address.endpoint(), builder));
   return std::make_unique<JobListener>(output_dir, std::move(address),
                                        std::move(port));
 }

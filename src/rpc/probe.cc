@@ -1,5 +1,6 @@
 #include "rpc/probe.h"
 
+#include <fmt/core.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -9,7 +10,6 @@
 
 #include "base/host_port.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/transport.h"
 
 namespace millrace {
@@ -51,8 +51,7 @@ absl::StatusOr<File> ConnectTcp(const std::string& endpoint) {
 
 absl::StatusOr<File> ConnectUnix(const std::string& output_dir,
                                  const JobAddress& job) {
-  MR_ASSIGN_OR_RETURN(const File folder,
-                      OpenPrivateFolder(JobFolder(output_dir)));
+  MR_ASSIGN_OR_RETURN(const File folder, OpenSocketFolder(output_dir, job));
   sockaddr_un address = {.sun_family = AF_UNIX};
   ShortSocketPath(folder, job.endpoint())
       .copy(address.sun_path, sizeof(address.sun_path) - 1);

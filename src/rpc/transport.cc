@@ -1,5 +1,6 @@
 #include "rpc/transport.h"
 
+#include <fmt/core.h>
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/client_context.h>
@@ -10,14 +11,13 @@
 #include <grpcpp/server_context.h>
 #include <malloc.h>
 #include <openssl/crypto.h>
-#include <sys/resource.h>
 
 #include <cstdlib>
 
 #include "absl/synchronization/mutex.h"
+#include "base/limits.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
 
 namespace millrace {
@@ -56,14 +56,6 @@ constexpr Argument kClientArguments[] = {
     {GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 8000},
 };
 
-// A cluster has more connections than the usual limit of 1,024 files allows.
-void AllowManyConnections() {
-  rlimit files = {};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
 }  // namespace
 
 void InitRpc() {
@@ -98,7 +90,7 @@ absl::StatusOr<std::unique_ptr<ServerPort>> ServerPort::Add(
     const std::string& endpoint, grpc::ServerBuilder& builder) {
   auto port = std::make_unique<ServerPort>();
   port->secret_ = job.secret();
-  MR_ASSIGN_OR_RETURN(port->folder_, OpenPrivateFolder(JobFolder(output_dir)));
+  RaiseFileLimit();  // Each worker has a connection.
   for (const auto [name, value] : kKeepalive) {
     builder.AddChannelArgument(name, value);
   }
@@ -106,12 +98,12 @@ absl::StatusOr<std::unique_ptr<ServerPort>> ServerPort::Add(
     builder.AddChannelArgument(name, value);
   }
   if (UsesTls(job)) {
-    AllowManyConnections();
     grpc::SslServerCredentialsOptions tls;
     tls.pem_key_cert_pairs.push_back({job.private_key(), job.certificate()});
     builder.AddListeningPort("dns:///" + endpoint,
                              grpc::SslServerCredentials(tls), &port->number_);
   } else {
+    MR_ASSIGN_OR_RETURN(port->folder_, OpenSocketFolder(output_dir, job));
     builder.AddListeningPort("unix:" + ShortSocketPath(port->folder_, endpoint),
                              grpc::InsecureServerCredentials());
   }
@@ -142,8 +134,7 @@ absl::StatusOr<Connection> Connection::Open(const std::string& output_dir,
         "dns:///" + endpoint,
         grpc::SslCredentials({.pem_root_certs = job.certificate()}), arguments);
   } else {
-    MR_ASSIGN_OR_RETURN(connection.folder_,
-                        OpenPrivateFolder(JobFolder(output_dir)));
+    MR_ASSIGN_OR_RETURN(connection.folder_, OpenSocketFolder(output_dir, job));
     connection.channel_ = grpc::CreateCustomChannel(
         "unix:" + ShortSocketPath(connection.folder_, endpoint),
         grpc::InsecureChannelCredentials(), arguments);

@@ -43,11 +43,15 @@ class Display final : public JobDisplay {
 
 }  // namespace
 
+absl::Status SaveEarlyReport(const DisplayOptions& options,
+                             const JobSnapshot& job) {
+  if (options.report.empty()) return absl::OkStatus();
+  MR_RETURN_IF_ERROR(CheckReportPath(options.report));
+  return SaveReport(options.report, job);
+}
+
 absl::StatusOr<std::unique_ptr<JobDisplay>> JobDisplay::Start(
     const DisplayOptions& options, SnapshotSource source) {
-  if (!options.report.empty()) {
-    MR_RETURN_IF_ERROR(CheckReportPath(options.report));
-  }
   std::unique_ptr<StatusServer> server;
   if (!options.http.empty()) {
     MR_ASSIGN_OR_RETURN(server, StatusServer::Start(options.http, source));

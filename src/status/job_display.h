@@ -18,9 +18,14 @@ struct DisplayOptions {
   bool quiet = false;  // No progress and no summary.
 };
 
+// For a job that has no display yet. Call it as the job starts, so that an
+// earlier job's report never stands for one that was killed.
+absl::Status SaveEarlyReport(const DisplayOptions& options,
+                             const JobSnapshot& job);
+
 class JobDisplay {
  public:
-  // Fails if the port is taken or the report could not be written.
+  // Fails if the port is taken.
   static absl::StatusOr<std::unique_ptr<JobDisplay>> Start(
       const DisplayOptions& options, SnapshotSource source);
 

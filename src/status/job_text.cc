@@ -120,6 +120,11 @@ std::vector<std::string> SummaryLines(const JobSnapshot& job) {
     lines.push_back("skipped " +
                     Count(job.skipped_records, "bad record", "bad records"));
   }
+  if (job.hidden_inputs > 0) {
+    lines.push_back("skipped " + Count(job.hidden_inputs,
+                                       "hidden file or folder",
+                                       "hidden files or folders"));
+  }
   if (const std::optional<Skew> skew = FindSkew(Partitions(job))) {
     lines.push_back(fmt::format(
         "skew: partition {} held {}, the others {} on average", skew->partition,

@@ -1,6 +1,7 @@
 #include "status/report.h"
 
 #include <fcntl.h>
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -63,23 +64,26 @@ Json CountersJson(const JobSnapshot& job) {
 Json JsonWithoutAttempts(const JobSnapshot& job) {
   constexpr std::array kStates = {"running", "succeeded", "failed",
                                   "interrupted"};
-  Json json = {{"millrace_report", 1},
-               {"state", kStates.at(static_cast<size_t>(job.state))},
-               {"program", Printable(job.program)},
-               {"output_dir", Printable(job.output_dir)},
-               {"error", Printable(job.error)},
-               {"task_status", Printable(job.task_status)},
-               {"needs_worker", NeedsWorker(job)},
-               {"worker_command", Printable(job.worker_command)},
-               {"elapsed", job.elapsed},
-               {"idle_workers", job.idle_workers},
-               {"skipped_records", job.skipped_records},
-               {"phases", PhasesJson(job)},
-               {"counters", CountersJson(job)},
-               {"skew", nullptr},
-               {"partition_bytes", Json::array()},
-               {"hosts", Json::array()},
-               {"failures", Json::array()}};
+  Json json = {
+      {"millrace_report", 1},
+      {"state", kStates.at(static_cast<size_t>(job.state))},
+      {"program", Printable(job.program)},
+      {"output_dir", Printable(job.output_dir)},
+      {"error", Printable(job.error)},
+      {"task_status", Printable(job.task_status)},
+      {"needs_worker", NeedsWorker(job)},
+      {"worker_command", Printable(job.worker_command)},
+      {"date", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(job.date))},
+      {"elapsed", job.elapsed},
+      {"idle_workers", job.idle_workers},
+      {"skipped_records", job.skipped_records},
+      {"hidden_inputs", job.hidden_inputs},
+      {"phases", PhasesJson(job)},
+      {"counters", CountersJson(job)},
+      {"skew", nullptr},
+      {"partition_bytes", Json::array()},
+      {"hosts", Json::array()},
+      {"failures", Json::array()}};
   const std::vector<Partition> partitions = Partitions(job);
   for (const Partition& partition : partitions) {
     json["partition_bytes"].push_back(partition.bytes);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <string>
@@ -60,9 +61,11 @@ struct JobSnapshot {
   std::string worker_command;  // How to start a worker; empty under mrrun.
   std::string error;
   std::string task_status;  // The latest status that a running task set.
+  std::time_t date = 0;     // When the coordinator started.
   double elapsed = 0;
   uint32_t idle_workers = 0;
   uint64_t skipped_records = 0;
+  uint64_t hidden_inputs = 0;  // Files and folders that walks left out.
   std::array<PhaseTotals, Phase_ARRAYSIZE> phases;
   std::map<std::string, int64_t> counters;
 

@@ -32,18 +32,31 @@ size_t ScanBytes(std::string_view text, char a, char b, uint32_t* offsets,
 }
 
 LineCensus CountLines(std::string_view text) {
+  // Each lane counts its own newlines, and is emptied before it can overflow.
+  constexpr size_t kBlocksInARound = 255 / (kBlock / hn::MaxLanes(kBytes));
   Blocks blocks(text, 0);
   size_t newlines = 0;
   auto returns = hn::FirstN(kBytes, 0);
-  for (size_t at = 0; at < text.size(); at += kBlock) {
-    const uint8_t* block = blocks.At(at);
-    for (size_t i = 0; i < kBlock; i += hn::Lanes(kBytes)) {
-      const auto bytes = LoadBytes(block + i);
-      newlines += hn::CountTrue(kBytes, hn::Eq(bytes, Each('\n')));
-      returns = hn::Or(returns, hn::Eq(bytes, Each('\r')));
+  auto highest = Each(0);
+  for (size_t at = 0; at < text.size();) {
+    const size_t end = std::min(text.size(), at + kBlocksInARound * kBlock);
+    auto counts = Each(0);
+    for (; at < end; at += kBlock) {
+      const uint8_t* block = blocks.At(at);
+      for (size_t i = 0; i < kBlock; i += hn::Lanes(kBytes)) {
+        const auto bytes = LoadBytes(block + i);
+        counts =
+            hn::Sub(counts, hn::VecFromMask(kBytes, hn::Eq(bytes, Each('\n'))));
+        returns = hn::Or(returns, hn::Eq(bytes, Each('\r')));
+        highest = hn::Max(highest, bytes);
+      }
     }
+    uint8_t lanes[kBlock] = {};
+    hn::StoreU(counts, kBytes, lanes);
+    for (const uint8_t count : lanes) newlines += count;
   }
-  return {newlines, !hn::AllFalse(kBytes, returns)};
+  return {newlines, !hn::AllFalse(kBytes, returns),
+          !hn::AllTrue(kBytes, hn::Lt(highest, Each(0xEF)))};
 }
 
 size_t FindText(std::string_view text, std::string_view needle) {

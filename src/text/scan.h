@@ -21,6 +21,8 @@ size_t ScanBytes(std::string_view text, char a, char b, uint32_t* offsets,
 struct LineCensus {
   size_t newlines = 0;
   bool has_carriage_return = false;
+  bool may_have_mark =
+      false;  // False if no byte could start a byte-order mark.
 };
 LineCensus CountLines(std::string_view text);
 

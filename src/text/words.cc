@@ -3,6 +3,8 @@
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
+#include "text/characters.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/words.cc"
 #include "hwy/foreach_target.h"
@@ -19,7 +21,9 @@ struct TwoByteLetters {
   TwoByteLetters() {
     for (int lead = 2; lead < 32; ++lead) {
       for (int trail = 0, run = 0; trail < 64; ++trail) {
-        run = u_isalpha(lead << 6 | trail) ? run + 1 : 0;
+        const UChar32 c = lead << 6 | trail;
+        // The Greek numeral sign is the one such letter that NFC replaces.
+        run = u_isalpha(c) && c != 0x374 ? run + 1 : 0;
         if (run <= count[lead]) continue;
         count[lead] = run;
         first[lead] = 0x80 + trail + 1 - run;
@@ -54,32 +58,31 @@ HWY_INLINE uint64_t TwoByteLetterStarts(const TwoByteLetters& table,
 #endif
 }
 
-// Finds the bytes of letters beyond ASCII, one block after another.
+// Finds the bytes of words beyond ASCII, one block after another.
 class WideLetters {
  public:
   explicit WideLetters(std::string_view text) : text_(text) {}
 
-  // `unusual` marks the block's NULs and bytes over 127.
-  HWY_INLINE uint64_t InBlock(const uint8_t* block, size_t at,
-                              uint64_t unusual) {
+  // Adds those to `letters`, the block's ASCII ones. `unusual` marks its bytes
+  // over 127, and `in_word` is 1 if the byte before it is in a word.
+  HWY_INLINE uint64_t InBlock(const uint8_t* block, size_t at, uint64_t letters,
+                              uint64_t unusual, uint64_t in_word) {
     static const TwoByteLetters kTable;
     const uint64_t starts = TwoByteLetterStarts(kTable, block);
-    uint64_t letters = letters_carried_ | starts | starts << 1;
+    letters |= letters_carried_ | starts | starts << 1;
     unusual &= ~(letters | decoded_carried_);
     letters_carried_ = decoded_carried_ = starts >> 63;
+
     while (unusual != 0) {
       const size_t bit = hwy::Num0BitsBelowLS1Bit_Nonzero64(unusual);
       size_t end = at + bit;
-      UChar32 c = 0;
-      U8_NEXT(reinterpret_cast<const uint8_t*>(text_.data()), end, text_.size(),
-              c);
-      if (c <= 0) oddities_ |= kNotUtf8;
-      if (c >= 0x300 && c <= 0x36F) oddities_ |= kSeparateAccent;
+      const bool follows_word = ((letters << 1 | in_word) >> bit & 1) != 0;
+      const bool is_in_word = TakeCharacter(end, follows_word);
       const uint64_t span = (uint64_t{1} << (end - at - bit)) - 1;
       const uint64_t carried = span >> 1 >> (63 - bit);
       unusual &= ~(span << bit);
       decoded_carried_ |= carried;
-      if (c > 0 && u_isalpha(c)) {
+      if (is_in_word) {
         letters |= span << bit;
         letters_carried_ |= carried;
       }
@@ -87,14 +90,51 @@ class WideLetters {
     return letters;
   }
 
-  uint32_t oddities() const { return oddities_; }
+  WordScan Result(size_t edges, size_t used) const {
+    return {edges, used, may_respell_, met_invalid_};
+  }
 
  private:
+  // Moves `at` past a character. Its role is kUnknown if it is not UTF-8.
+  HWY_INLINE Character Decode(size_t& at) const {
+    UChar32 c = 0;
+    U8_NEXT(reinterpret_cast<const uint8_t*>(text_.data()), at, text_.size(),
+            c);
+    return c < 0 ? Character{} : CharacterOf(c);
+  }
+
+  // Moves `at` past a character, and says whether that is part of a word.
+  HWY_INLINE bool TakeCharacter(size_t& at, bool follows_word) {
+    const size_t start = at;
+    const Character character = Decode(at);
+    met_invalid_ |= character.role == Character::kUnknown;
+    if (character.role != Character::kLetter) {
+      if (!follows_word || character.role < Character::kMark) return false;
+      if (character.role == Character::kJoiner && !WordGoesOn(at)) return false;
+    }
+    may_respell_ |= character.may_respell ||
+                    (character.may_reorder && start == reorderable_end_);
+    if (character.may_reorder) reorderable_end_ = at;
+    return true;
+  }
+
+  // Whether a letter or a mark is next, after at most a few more joiners.
+  bool WordGoesOn(size_t at) const {
+    constexpr int kMostJoiners = 4;
+    for (int i = 0; i < kMostJoiners && at < text_.size(); ++i) {
+      const Character::Role role = Decode(at).role;
+      if (role != Character::kJoiner) return role >= Character::kLetter;
+    }
+    return false;
+  }
+
   std::string_view text_;
   // The bytes of the next block that end a character begun in this one.
   uint64_t decoded_carried_ = 0;
   uint64_t letters_carried_ = 0;
-  uint32_t oddities_ = 0;
+  size_t reorderable_end_ = 0;  // Of the last character that may_reorder.
+  bool may_respell_ = false;
+  bool met_invalid_ = false;
 };
 
 WordScan ScanWords(std::string_view text, uint32_t* edges) {
@@ -106,7 +146,7 @@ WordScan ScanWords(std::string_view text, uint32_t* edges) {
   for (size_t at = 0; at <= text.size(); at += kBlock) {
     if (out >= edges + kEnoughOffsets) {
       out -= in_word;
-      return {static_cast<size_t>(out - edges), out[-1], wide.oddities()};
+      return wide.Result(out - edges, out[-1]);
     }
     const uint8_t* block = blocks.At(at);
     uint64_t letters = BitsWhere(block, [](const uint8_t* p) HWY_ATTR {
@@ -114,13 +154,14 @@ WordScan ScanWords(std::string_view text, uint32_t* edges) {
       return hn::Lt(hn::Sub(lower, Each('a')), Each(26));
     });
     const uint64_t unusual = BitsWhere(block, [](const uint8_t* p) HWY_ATTR {
-      return hn::Lt(Each(126), hn::Sub(LoadBytes(p), Each(1)));
+      return hn::TestBit(LoadBytes(p), Each(0x80));
     });
-    if (unusual != 0) letters |= wide.InBlock(block, at, unusual);
+    if (unusual != 0)
+      letters = wide.InBlock(block, at, letters, unusual, in_word);
     out = StoreDenseBits(letters ^ (letters << 1 | in_word), at, out);
     in_word = letters >> 63;
   }
-  return {static_cast<size_t>(out - edges), text.size(), wide.oddities()};
+  return wide.Result(out - edges, text.size());
 }
 
 }  // namespace millrace::HWY_NAMESPACE

@@ -1,4 +1,4 @@
-// Finds words: runs of Unicode letters (general category L) in UTF-8.
+// Finds words in UTF-8: runs of letters, with their marks and joiners.
 
 #ifndef MILLRACE_TEXT_WORDS_H_
 #define MILLRACE_TEXT_WORDS_H_
@@ -11,14 +11,11 @@
 
 namespace millrace {
 
-// What ends a word, though whoever wrote the text may not have meant it to.
-inline constexpr uint32_t kNotUtf8 = 1;  // Or a NUL, as in UTF-16.
-inline constexpr uint32_t kSeparateAccent = 2;
-
 struct WordScan {
-  size_t edges = 0;  // Twice the number of words.
-  size_t used = 0;   // The next scan starts here.
-  uint32_t oddities = 0;
+  size_t edges = 0;          // Twice the number of words.
+  size_t used = 0;           // The next scan starts here.
+  bool may_respell = false;  // UsualSpelling may change one of the words.
+  bool met_invalid = false;  // Bytes that are not UTF-8. A word ends at them.
 };
 
 // Scans the start of `text`, and stores where each word starts and ends in

@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/log.h"
 #include "cli/options.h"
+#include "engine/fit_job.h"
 #include "engine/local_shuffle.h"
 #include "engine/local_task.h"
 #include "engine/pair_lines.h"
@@ -98,12 +99,12 @@ class PipeFilter {
 
  private:
   absl::Status Map() {
-    InputFormat format = options_.job.input_format();
-    if (traits_.whole_file()) format.set_records(InputFormat::WHOLE_FILE);
+    room_ = RoomForStream(workspace_);
     const uint32_t input = std::max(options_.input - 1, 0);
     MapInput records(
         options_.job, task_,
-        std::make_unique<NumberedInput>(ReadStream(format, in_), input));
+        std::make_unique<NumberedInput>(
+            ReadStream(options_.job.input_format(), in_, &room_), input));
     return RunLocalTask(program_, context_, &records,
                         [&] { return MapRecords(records, input); });
   }
@@ -136,7 +137,7 @@ class PipeFilter {
   }
 
   absl::StatusOr<std::unique_ptr<LocalShuffle>> MakeShuffle() {
-    MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get());
+    MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room_.bytes));
     Traits traits = traits_;
     if (options_.is_map)
       traits.clear_key_prefix();  // Combine takes whole keys.
@@ -153,6 +154,7 @@ class PipeFilter {
   Program& program_;
   const Traits& traits_;
   Workspace workspace_;
+  WindowRoom room_ = {.bytes = 0};
   const File in_{STDIN_FILENO, options_.name};
   BufferedOutput out_;
   LineEscaper escaper_{out_};
@@ -185,6 +187,7 @@ absl::Status RunFilter(PipeOptions& options) {
   MR_RETURN_IF_ERROR(CompleteJobSpec(options.job));
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
+  MR_RETURN_IF_ERROR(FitJob(program->identity(), options.job));
   return PipeFilter(options, *program, std::move(out)).Run();
 }
 
@@ -224,6 +227,8 @@ int Main(int argc, char** argv) {
 
   if (const auto status = command_line.Parse(argc, argv)) return *status;
   options.is_map = map.chosen();
+  int processes = 1;
+  FitToMachine(options.is_map ? map : reduce, processes, options.memory);
   const absl::Status status = RunFilter(options);
   if (!status.ok()) LogError(MessageOf(status));
   return status.ok() ? 0 : kExitFailure;

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/limits.h"
 #include "base/log.h"
-#include "cli/cores.h"
 #include "cli/options.h"
 #include "coordinator/job_runner.h"
 #include "engine/workspace.h"
@@ -13,6 +13,19 @@
 
 namespace millrace {
 namespace {
+
+absl::Status CheckOptions(JobOptions& options, WorkerOptions& workers) {
+  if (options.job.commands().mapper().empty()) {
+    if (workers.plugin.empty()) {
+      return absl::InvalidArgumentError(
+          "give a PLUGIN, such as wc, or --mapper");
+    }
+  } else if (!workers.plugin.empty()) {
+    std::vector<std::string>& inputs = options.inputs.inputs;
+    inputs.insert(inputs.begin(), std::exchange(workers.plugin, {}));
+  }
+  return CheckJobOptions(options);
+}
 
 // Returns only if the job cannot be started.
 absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
@@ -50,23 +63,18 @@ int Main(int argc, char** argv) {
   AddProcessesOption(command_line, workers.processes);
   AddMemoryOption(command_line, Workspace::kSmallest, workers.memory);
   AddJobOptions(command_line, options);
-  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
-
-  std::vector<std::string>& inputs = options.inputs.inputs;
-  if (options.job.commands().mapper().empty()) {
-    if (workers.plugin.empty()) {
-      return command_line.UsageError("give a PLUGIN, such as wc, or --mapper");
-    }
-  } else if (!workers.plugin.empty()) {
-    inputs.insert(inputs.begin(), std::exchange(workers.plugin, {}));
+  if (const auto exit = ParseJobOptions(command_line, argc, argv, options, [&] {
+        return CheckOptions(options, workers);
+      })) {
+    return *exit;
   }
-  if (const absl::Status usage = CheckJobOptions(options); !usage.ok()) {
-    return command_line.UsageError(MessageOf(usage));
-  }
+  FitToMachine(command_line, workers.processes, workers.memory);
   workers.output_dir = options.output_dir;
   options.expected_workers = workers.processes;
 
-  LogError(MessageOf(RunJob(options, workers)));
+  const absl::Status error = RunJob(options, workers);
+  ReportFailedStart(options, error);
+  LogError(MessageOf(error));
   return kExitFailure;
 }
 

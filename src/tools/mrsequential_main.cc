@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -17,16 +18,18 @@
 #include "base/stop_signal.h"
 #include "cli/options.h"
 #include "coordinator/core/commit.h"
+#include "coordinator/core/journal.h"
+#include "engine/fit_job.h"
 #include "engine/local_task.h"
 #include "program/plugin.h"
 #include "records/output_writer.h"
 #include "records/split_reader.h"
 #include "records/splits.h"
+#include "store/folders.h"
+#include "store/job_lock.h"
 
 namespace millrace {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct SequentialOptions {
   std::string plugin;
@@ -84,16 +87,24 @@ class ValuesByKey : public PairSink, public GroupSource {
   uint8_t starts_ = 0;
 };
 
-// The mr-out-* files that the job is to replace.
-absl::StatusOr<std::vector<std::string>> FindOldOutput(
-    const SequentialOptions& options, const Listing& listing) {
-  MR_ASSIGN_OR_RETURN(std::vector<std::string> names,
-                      OutputToReplace(options.output_dir, options.overwrite));
+// Lists the input, and makes the job's folder ready, by the rules of mrrun.
+absl::StatusOr<Listing> SetUp(SequentialOptions& options, const JobLock& lock) {
+  const std::string& dir = options.inputs.output_dir = options.output_dir;
+  MR_ASSIGN_OR_RETURN(const std::vector<std::string> old_output,
+                      OutputToReplace(dir, options.overwrite));
+  MR_ASSIGN_OR_RETURN(Listing listing,
+                      ListInputs(options.inputs, SpoolFolder(dir)));
+  if (listing.hidden > 0) {
+    LogInfo(
+        fmt::format("hidden files and folders skipped: {}", listing.hidden));
+  }
   JobRequest request;
   *request.mutable_job() = options.job;
   request.mutable_files()->Add(listing.files.begin(), listing.files.end());
-  MR_RETURN_IF_ERROR(RefuseToReplaceInput(request, options.output_dir, names));
-  return names;
+  MR_RETURN_IF_ERROR(RefuseToReplaceInput(request, dir, old_output));
+  lock.Clear();
+  MR_RETURN_IF_ERROR(MakeFolder(AttemptFolder(dir)));
+  return listing;
 }
 
 absl::Status MapAndReduce(const JobSpec& job, const Task& task,
@@ -124,29 +135,39 @@ absl::Status RunSequentially(SequentialOptions& options) {
   JobSpec& job = options.job;
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CompleteJobSpec(job));
-  MR_ASSIGN_OR_RETURN(*job.mutable_input_format(),
-                      FormatFor(program->traits(), job.input_format()));
+  MR_RETURN_IF_ERROR(FitJob(program->identity(), job));
 
-  std::error_code ignored;  // The next step says what is wrong.
-  fs::create_directories(options.output_dir, ignored);
-  std::string scratch =
-      fs::absolute(options.output_dir) / ".mrsequential-XXXXXX";
-  if (mkdtemp(scratch.data()) == nullptr) {
-    return ErrnoError("write to", options.output_dir);
+  // The user's code may change the working directory.
+  const std::string& dir = options.output_dir =
+      std::filesystem::path(job.working_dir()) / options.output_dir;
+  MR_ASSIGN_OR_RETURN(JobLock lock, JobLock::Acquire(dir));
+  MR_ASSIGN_OR_RETURN(const bool committed, RecoverCommit(dir));
+  if (!committed && !options.overwrite) {
+    MR_ASSIGN_OR_RETURN(const JobHistory earlier,
+                        ReadJournal(JournalPath(dir)));
+    MR_RETURN_IF_ERROR(RefuseToClearWork(earlier, dir));
   }
-  const absl::Cleanup remove_scratch = [&] {
-    fs::remove_all(scratch, ignored);
+  // The job's folder stays while it holds another job's work, or the only copy
+  // of a result.
+  const auto tidy_up = [&] {
+    if (access(JournalPath(dir).c_str(), F_OK) != 0 &&
+        !HasUnfinishedCommit(dir))
+      lock.Remove();
   };
-
-  OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [scratch](int number) {
-    std::error_code gone;
-    fs::remove_all(scratch, gone);
+  static std::mutex ending;  // Whoever takes it ends the job, and keeps it.
+  std::unique_lock end(ending, std::defer_lock);
+  const absl::Cleanup at_return = [&] {
+    if (!end.owns_lock()) end.lock();
+    end.release();
+    tidy_up();
+  };
+  OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [tidy_up](int number) {
+    ending.lock();
+    tidy_up();
     _exit(128 + number);
   });
 
-  MR_ASSIGN_OR_RETURN(const Listing listing,
-                      ListInputs(options.inputs, scratch));
-  MR_ASSIGN_OR_RETURN(const auto old_output, FindOldOutput(options, listing));
+  MR_ASSIGN_OR_RETURN(const Listing listing, SetUp(options, lock));
   MR_ASSIGN_OR_RETURN(const std::vector<Split> splits,
                       PlanSplits(listing, program->traits(), job.input_format(),
                                  /*split_bytes=*/uint64_t{1} << 60));
@@ -155,24 +176,19 @@ absl::Status RunSequentially(SequentialOptions& options) {
   task.set_narrow(true);
   for (const Split& split : splits) task.mutable_split()->MergeFrom(split);
 
-  const std::string name =
-      fmt::format("mr-out-0{}", ExtensionOf(job.output_codec()));
-  const fs::path staged = fs::path(scratch) / name;
-  const fs::path result = fs::path(options.output_dir) / name;
-  MR_ASSIGN_OR_RETURN(const auto out,
-                      OutputWriter::Create(staged, job.output_codec()));
+  const JobResult result = {
+      .files = {"output"},
+      .extension = std::string(ExtensionOf(job.output_codec())),
+      .folders_above = lock.FoldersAbove()};
+  MR_ASSIGN_OR_RETURN(
+      const auto out,
+      OutputWriter::Create(AttemptFolder(dir) + "/" + result.files[0],
+                           job.output_codec()));
   MR_RETURN_IF_ERROR(MapAndReduce(job, task, *program, *out));
   MR_RETURN_IF_ERROR(out->Commit(Durability::kSynced));
-  if (rename(staged.c_str(), result.c_str()) != 0) {
-    return ErrnoError("create", result.string());
-  }
-  for (const std::string& old_name : old_output) {
-    const fs::path path = fs::path(options.output_dir) / old_name;
-    if (path != result && unlink(path.c_str()) != 0) {
-      return ErrnoError("remove", path.string());
-    }
-  }
-  return SyncDirectory(options.output_dir);
+  end.lock();
+  return CommitJob(dir, result, options.overwrite,
+                   [&] { return lock.CheckStillOurs(); });
 }
 
 int SequentialMain(int argc, char** argv) {

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "rpc/address.h"
-#include "rpc/job_folder.h"
+#include "store/job_folder.h"
+#include "store/private_folder.h"
 
 namespace millrace {
 namespace {

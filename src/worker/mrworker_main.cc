@@ -14,9 +14,10 @@
 #include "cli/options.h"
 #include "engine/workspace.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
 #include "rpc/probe.h"
+#include "store/job_folder.h"
+#include "store/job_lock.h"
 #include "worker/worker_pool.h"
 #include "worker/worker_process.h"
 
@@ -52,11 +53,14 @@ class Ending {
 
 absl::Status AwaitCoordinator(const std::string& output_dir,
                               const std::function<bool()>& is_too_late) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
+  auto deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
   while (true) {
     absl::Status status = ProbeCoordinator(output_dir);
     if (!absl::IsNotFound(status) && !absl::IsUnavailable(status)) {
       return status;
+    }
+    if (JobLock::IsHeldToPlan(output_dir)) {
+      deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
     }
     if (is_too_late() || std::chrono::steady_clock::now() > deadline) {
       const std::string reason =
@@ -127,6 +131,7 @@ int Main(int argc, char** argv) {
     return command_line.UsageError("--job needs a folder");
   }
 
+  FitToMachine(command_line, options.processes, options.memory);
   Ending ending;  // A signal may use it until the very end.
   ExitNow(Work(options, ending));
 }

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "rpc/address.h"
+#include "store/private_folder.h"
 
 namespace millrace {
 

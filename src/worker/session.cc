@@ -7,7 +7,7 @@
 
 #include "base/supervisor.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {
@@ -87,10 +87,15 @@ absl::Status Session::RunAttempt(const Task& task, MapOutputs& inputs,
   const std::string shared = AttemptFolder(options_.output_dir);
   const std::string scratch =
       has_scratch ? briefing_.scratch_prefix() + briefing_.server() : shared;
-  const TaskFiles files = {.output = (serves_output ? scratch : shared) + "/" +
-                                     AttemptFileName(task.attempt()),
-                           .spill_dir = scratch,
-                           .map_outputs = &inputs};
+  const TaskFiles files = {
+      .output = (serves_output ? scratch : shared) + "/" +
+                AttemptFileName(task.attempt()),
+      .spill_dir = scratch,
+      .map_outputs = &inputs,
+      // On Lustre, for one, a sync reaches only what its own host wrote. Within
+      // a host the coordinator syncs, so that no worker waits for the disk.
+      .durability = UsesTls(briefing_.job()) ? Durability::kSynced
+                                             : Durability::kUnsynced};
 
   Running running;
   const std::jthread watcher([&] { Watch(task.attempt(), lease, running); });

@@ -6,9 +6,9 @@
 #include "engine/map_output.h"
 #include "proto/shuffle.grpc.pb.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/probe.h"
 #include "rpc/transport.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {

@@ -1,5 +1,6 @@
 #include "worker/worker_process.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,8 +13,9 @@
 #include "program/command_program.h"
 #include "program/plugin.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
+#include "store/job_lock.h"
+#include "store/receipt.h"
 #include "worker/session.h"
 
 namespace millrace {
@@ -74,6 +76,8 @@ class WorkerProcess {
       }
       absl::Status lost = address.ok() ? Serve(*address) : address.status();
       if (IsRefusal(lost)) return lost;
+      if (JobLock::IsHeldToPlan(options_.output_dir))
+        last_contact_ = Clock::now();
       if (Clock::now() - last_contact_ > patience_) return GiveUp(lost);
       std::this_thread::sleep_for(std::clamp<Clock::duration>(
           Clock::now() - last_contact_, kFirstPause, kLongestPause));
@@ -116,8 +120,8 @@ class WorkerProcess {
 
   // For a worker that was away when the job ended.
   absl::Status ResultOfEndedJob() const {
-    return JobResult(access(SuccessMark(options_.output_dir).c_str(), F_OK) ==
-                     0);
+    const std::optional<Receipt> receipt = ReadReceipt(options_.output_dir);
+    return JobResult(receipt && receipt->job_id() == briefing_.job().job_id());
   }
 
   absl::Status GiveUp(const absl::Status& lost) const {

@@ -48,14 +48,49 @@ TEST_F(AppsTest, EveryFormOfWordCountAgrees) {
   }
 }
 
-TEST_F(AppsTest, WordCountSaysWhereWordsMayBeCutByMistake) {
-  dir_.Write("clean", "\u00FCber");
-  dir_.Write("decomposed", "u\u0308ber");
-  dir_.Write("latin1", "na\xEFve");
-  const std::string said = Shell("mrrun wc clean decomposed latin1").err;
-  EXPECT_THAT(said, HasSubstr("decomposed has accents"));
-  EXPECT_THAT(said, testing::ContainsRegex("latin1 has bytes.*--encoding"));
-  EXPECT_THAT(said, testing::Not(HasSubstr("clean")));
+TEST_F(AppsTest, AWordIsLettersWithTheirMarksAndJoiners) {
+  for (const std::string word :
+       {"किताब", "தமிழ்", "ที่นี่", "كِتَاب", "می\u200Cخواهم", "שָׁלוֹם", "ශ්\u200Dරී"}) {
+    dir_.Write("in", fmt::format("{0} {0}\u200F, \u0301\uFE0F {0}\n", word));
+    EXPECT_EQ(Output("wc in"), word + " 3\n");
+  }
+}
+
+TEST_F(AppsTest, WordsThatLookAlikeCountAsOne) {
+  dir_.Write("in",
+             "caf\u00E9 cafe\u0301 Zucker\u00ADdose Zuckerdose \uD55C "
+             "\u1112\u1161\u11AB\n");
+  for (const std::string plugin :
+       {"wc", MILLRACE_BUILD_DIR "/examples/lab_wc.so"}) {
+    EXPECT_EQ(Output("-r 1 " + plugin + " in"),
+              "Zuckerdose 2\ncaf\u00E9 2\n\uD55C 2\n");
+  }
+  EXPECT_EQ(Output("-r 1 indexer in"),
+            "Zuckerdose 1 in\ncaf\u00E9 1 in\n\uD55C 1 in\n");
+}
+
+TEST_F(AppsTest, WordsAreNotCutAtBytesOfAnotherEncoding) {
+  dir_.Write("latin1", "so\nna\xEFve\n");
+  EXPECT_THAT(Error("wc latin1"),
+              testing::ContainsRegex("latin1:2: .*--encoding"));
+  EXPECT_EQ(Output("-r 1 --encoding latin1 wc latin1"), "naïve 1\nso 1\n");
+  EXPECT_EQ(Output("-r 1 --encoding raw wc latin1"), "na 1\nso 1\nve 1\n");
+}
+
+TEST_F(AppsTest, AnUnknownSettingIsRefusedWithTheKnownOnes) {
+  dir_.Write("in", "a\t1\n");
+  for (const std::string app :
+       {"wc", "indexer", "sum", "sort", "uniq", "join in"}) {
+    EXPECT_THAT(Error("-D how=left " + app + " in"),
+                HasSubstr("has no setting how; it has none"));
+  }
+  EXPECT_THAT(Error("-D pattern=a -D invert=1 grep in"),
+              HasSubstr("it has:\n  pattern: "));
+  EXPECT_THAT(Error("-D dampng=1 pagerank in"), HasSubstr("damping: "));
+  for (const char* command :
+       {"mrsequential -D how=left wc in", "mrpipe map -D how=left wc < in"}) {
+    EXPECT_THAT(Shell(command).err, HasSubstr("wc has no setting how"));
+  }
 }
 
 TEST_F(AppsTest, MrsequentialReplacesOnlyOutputAndOnlyWhenAsked) {
@@ -123,6 +158,39 @@ TEST_F(AppsTest, GrepAgreesWithGnuGrep) {
   EXPECT_EQ(Output("-D 'pattern=caf.*x' grep latin1"), "caf\xE9 x\n");
   EXPECT_THAT(Error("grep in"), HasSubstr("needs -D pattern="));
   EXPECT_THAT(Error("-D 'pattern=(' grep in"), HasSubstr("bad pattern"));
+}
+
+TEST_F(AppsTest, GrepKnowsLettersBeyondAscii) {
+  dir_.Write("in",
+             "un été "
+             "chaud\nvariétés\nтест\nпротесты\nкот\u2003пёс\n¿?"
+             "\nकिताब\nकिताबें\nnaïve_1\nplain words\n");
+  for (const char* pattern :
+       {R"(\bété\b)", R"(\bтест\b)", R"(\Bтест)", R"(\w)", R"(^\w+$)",
+        R"(^\W+$)", R"(т\sп)", R"(^\S+$)", R"(\bकिताब\b)", R"(\bve)",
+        "^[[:alpha:]]+$", "^[[:alnum:]_]{7}$", "^[^[:alpha:]]+$",
+        "^[[:punct:]]+$"}) {
+    EXPECT_EQ(Output(fmt::format("-D 'pattern={}' grep in", pattern)),
+              Shell(fmt::format("LC_ALL=C.UTF-8 grep -E '{}' in", pattern)).out)
+        << pattern;
+  }
+  // Backtracking would never finish the first alternative.
+  const std::string line = "é" + std::string(200, 'a') + "! z\n";
+  dir_.Write("in", line);
+  EXPECT_EQ(Output(R"(-D 'pattern=^(\w+\w+)+ |z$' grep in)"), line);
+  EXPECT_EQ(Output(R"(-D 'pattern=^(\w+\w+)+ ' grep in)"), "");
+}
+
+TEST_F(AppsTest, PageRankReadsEdgesAsPeopleSaveThem) {
+  dir_.Write("clean", "1 2\n2 %C3%89\n%C3%89 1\n");
+  dir_.Write("saved",
+             "% comment\n%%Matrix Market\nsource,target\n1,2\n\"2\", "
+             "%C3%89\n%C3%89\t1\n");
+  EXPECT_EQ(Output("-r 1 pagerank clean"),
+            "%C3%89\t1\t1\n1\t1\t2\n2\t1\t%C3%89\n");
+  EXPECT_EQ(Output("-r 1 pagerank saved"), Output("-r 1 pagerank clean"));
+  dir_.Write("vague", "New York,Boston\n");
+  EXPECT_THAT(Error("pagerank vague"), HasSubstr("vague:1: "));
 }
 
 TEST_F(AppsTest, JoinPairsEveryLeftWithEveryRight) {

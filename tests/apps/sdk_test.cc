@@ -91,6 +91,83 @@ TEST_F(SdkTest, CombineTakesWholeKeysAndCountMayEndALoop) {
   }
 }
 
+TEST_F(SdkTest, PartsKeepsAnEmptyLastOne) {
+  const Finished compiler = Compile(R"(
+    struct Job {
+      void Map(const Chunk& chunk, Emitter& out) {
+        for (auto line : chunk.Lines()) {
+          std::string parts;
+          for (auto part : Parts(line, ',')) parts += "<" + std::string(part) + ">";
+          out.Emit(parts);
+        }
+      }
+    };)");
+  ASSERT_EQ(compiler.status, 0) << compiler.err;
+  dir_.Write("in", "a,,b,\n\nc\n");
+  EXPECT_EQ(Shell("mrrun ./job.so in && cat mr-out-*").out,
+            "<a><><b><>\n<>\n<c>\n");
+}
+
+TEST_F(SdkTest, WhatAPluginPrintsIsAlwaysShown) {
+  const Finished compiler = Compile(R"(
+    #include <cstdio>
+    struct Job {
+      void Map(const Chunk& chunk, Emitter&) {
+        printf("a line\n");
+        if (chunk.text() == "crash\n") abort();
+        printf("no newline");
+      }
+    };)");
+  ASSERT_EQ(compiler.status, 0) << compiler.err;
+  dir_.Write("in", "a\n");
+  for (int run = 0; run < 20; ++run) {
+    ASSERT_EQ(Shell("mrrun -j 2 --overwrite ./job.so in").out,
+              "a line\nno newline");
+  }
+  EXPECT_THAT(Shell("echo crash | mrrun --overwrite ./job.so -").out,
+              HasSubstr("a line\n"));
+}
+
+TEST_F(SdkTest, PartitionSeesOnlyWhatTheAbiDescribes) {
+  dir_.Write("job.c", R"(
+    #include <millrace/abi.h>
+    #include <string.h>
+    static const MrHost* host;
+    static int Begin(void** state) { return 0; }
+    static int FinishMap(void* state) { return 0; }
+    static void End(void* state) {}
+    static int Map(void* state, const MrChunk* chunk) {
+      static const char text[3 + MR_PADDING] = "kvw";
+      MrPair pair = {.key = text, .key_size = 1, .value_size = 1};
+      for (int i = 0; i < 1000; ++i) {
+        pair.value = text + 1 + (chunk->text.data[0] == '2') * (i % 2);
+        if (host->emit(&pair, 1)) return 1;
+      }
+      return 0;
+    }
+    static int Reduce(void* state) { return 0; }
+    static int Partition(void* state, const MrPair* pairs, size_t count,
+                         uint32_t partitions, uint32_t* out) {
+      for (size_t i = 0; i < count; ++i) {
+        if (pairs[i].value_size != 1 || !strchr("vw", pairs[i].value[0])) return 1;
+        out[i] = 0;
+      }
+      return 0;
+    }
+    const MrPlugin* millrace_plugin(const MrHost* given) {
+      static const MrPlugin plugin = {.abi_version = 1, .group_separator = -1,
+          .begin = Begin, .finish_map = FinishMap, .end = End, .map = Map,
+          .reduce = Reduce, .partition = Partition};
+      host = given;
+      return &plugin;
+    })");
+  const Finished job =
+      Shell("gcc -shared -fPIC -I'" MILLRACE_SOURCE_DIR
+            "/include' job.c -o job.so && "
+            "echo 1 > alike && echo 2 > mixed && mrrun ./job.so alike mixed");
+  EXPECT_EQ(job.status, 0) << job.err;
+}
+
 TEST_F(SdkTest, FailureWhileLoadingGivesOneMessage) {
   const Finished compiler = Compile(R"(
     const std::string global = getenv("CRASH") ? (abort(), "") : Setting("x", "");

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cli/cores.h"
+#include "base/limits.h"
 #include "support/files.h"
 
 namespace millrace {
@@ -96,6 +96,18 @@ TEST(CoresTest, TheQuotaOfAnyEnclosingCgroupCounts) {
   root.Write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_quota_us", "50000\n");
   root.Write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(UsableCores(root.path()), 1);
+}
+
+TEST(MemoryTest, TheLimitOfAnyEnclosingCgroupCounts) {
+  const TempDir root;
+  const uint64_t unlimited = UsableMemory(root.path());
+  root.Write("proc/self/cgroup", "4:memory:/old/job\n0::/a/b\n");
+  root.Write("sys/fs/cgroup/a/b/memory.max", "max\n");
+  EXPECT_EQ(UsableMemory(root.path()), unlimited);
+  root.Write("sys/fs/cgroup/a/memory.max", "3000\n");
+  EXPECT_EQ(UsableMemory(root.path()), 3000);
+  root.Write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "2000\n");
+  EXPECT_EQ(UsableMemory(root.path()), 2000);
 }
 
 }  // namespace

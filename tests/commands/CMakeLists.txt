@@ -1,2 +1,2 @@
 millrace_test(commands millrace_base)
-add_dependencies(commands_test mrrun mrcoordinator mrworker apps)
+add_dependencies(commands_test mrrun mrcoordinator mrworker mrpipe apps)

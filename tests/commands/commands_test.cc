@@ -121,15 +121,17 @@ TEST_F(CommandsTest, ATracebackAndItsInputAreTheLastLines) {
 }
 
 TEST_F(CommandsTest, ExitStatusesCanBeAllowed) {
-  EXPECT_THAT(Failure("--mapper 'grep z' in"), HasSubstr("status 1"));
-  EXPECT_EQ(Output("--allow-exit 1,3 --mapper 'grep z' in"), "");
+  EXPECT_THAT(Failure("--mapper false in"), HasSubstr("status 1"));
+  EXPECT_EQ(Output("--allow-exit 1,3 --mapper false in"), "");
+  EXPECT_EQ(Output("--allow-exit 1,3 --mapper '(echo a; exit 3) | cat' in"),
+            "a\n");
   EXPECT_THAT(Failure("--mapper 'exit 2' --allow-exit 1 in"),
               HasSubstr("status 2"));
 }
 
-TEST_F(CommandsTest, AFailureInsideAPipelineShows) {
-  Output("--mapper 'no-such-program | cat' in");
-  EXPECT_THAT(log_, HasSubstr("no-such-program: not found"));
+TEST_F(CommandsTest, WhatASuccessfulCommandSaidShows) {
+  Output("--mapper 'echo careful >&2; cat' in");
+  EXPECT_THAT(log_, HasSubstr("wrote to stderr: careful"));
 }
 
 TEST_F(CommandsTest, CountersAddUpAndMalformedOnesWarn) {
@@ -226,7 +228,7 @@ TEST_F(CommandsTest, ACombinerThatChangesKeysIsRegrouped) {
 TEST_F(CommandsTest, OptionsThatCannotWorkAreRefused) {
   for (const auto& [options, message] :
        std::vector<std::pair<std::string, std::string>>{
-           {"--reducer cat --sort -k1,1g", "--sort: cannot read"},
+           {"--reducer cat --sort -k1,1M", "--sort: cannot read"},
            {"--reducer cat --sort -k0", "--sort: cannot read"},
            {"--reducer cat --separator ab", "one byte"},
            {"--reducer cat --key-fields 1 --partition-fields 2",
@@ -252,6 +254,45 @@ TEST_F(CommandsTest, AnOpenSortKeyRunsToTheEndOfTheLine) {
   dir_.Write("rows", "a\t1\tz\nb\t1\ty\nc\t0\n");
   EXPECT_EQ(Output("-r 1 --mapper cat --reducer cat --sort -k2 rows"),
             "c\t0\nb\t1\ty\na\t1\tz\n");
+}
+
+TEST_F(CommandsTest, NumbersSortByValue) {
+  const std::string sorted =
+      "k\tinf\nk\t1.5e300\nk\t1001\nk\t1E+3\nk\t+4\nk\t0.5\nk\t0.00001\n"
+      "k\t9e-06\nk\t0e9\nk\t-9e-06\nk\t-12e-1\nk\t-2\nk\t-Infinity\n";
+  dir_.Write("sorted", sorted);
+  Shell("LC_ALL=C sort sorted > in");
+  for (const std::string flag : {"n", "g"}) {
+    EXPECT_EQ(Output("-r 1 --mapper cat --reducer cat in --sort -k2,2r" + flag),
+              sorted);
+  }
+}
+
+TEST_F(CommandsTest, TheSumReducerAndTheSumAppReadNumbersAlike) {
+  dir_.Write("in", "a\t 007 \n \t\na\t+1\t\n");
+  EXPECT_EQ(Output("sum in"), "a\t8\n");
+  EXPECT_EQ(Output("--mapper cat --reducer sum in"), "a\t8\n");
+}
+
+TEST_F(CommandsTest, ATableReachesItsMapperWhole) {
+  Shell("(echo n; seq 1000000) | tee n.csv > N.TSV");
+  for (const std::string file : {"n.csv", "N.TSV", "n.csv --split-size 1M"}) {
+    EXPECT_EQ(
+        Output("--mapper \"tail -n +2 | sed 's/.*/rows/'\" --reducer count " +
+               file),
+        "rows\t1000000\n");
+  }
+  Shell(R"((echo a,b; yes $'1,"two\nlines"' | head -n 2000) > quoted.csv)");
+  dir_.Write("rows.py",
+             "import csv, sys\nfor row in csv.DictReader(sys.stdin): "
+             "print(row['a'])\n");
+  EXPECT_EQ(Output("--split-size 1000 --mapper 'python3 rows.py' --reducer "
+                   "count quoted.csv"),
+            "1\t1000\n");
+  Shell(
+      "mkdir d; for i in {10..49}; do printf 'head\\nrow\\n' > d/$i.csv; done");
+  EXPECT_EQ(Output("--share-mapper --mapper 'tail -n +2' --reducer count d"),
+            "row\t40\n");
 }
 
 TEST_F(CommandsTest, AScriptEditedDuringTheJobFailsIt) {
@@ -341,8 +382,7 @@ class GeneratedJobTest : public JobTest,
                                              "2.50",
                                              ".5",
                                              "-.25",
-                                             "1e3",
-                                             "+4",
+                                             "1e",
                                              "-",
                                              std::string(30, '9'),
                                              std::string(260, '1')};

@@ -6,9 +6,9 @@
 
 #include "proto/coordinator.grpc.pb.h"
 #include "rpc/address.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
 #include "rpc/transport.h"
+#include "store/job_folder.h"
 #include "support/process.h"
 
 namespace millrace {

@@ -94,6 +94,9 @@ TEST_P(EngineProperty, AgreesWithMrsequential) {
     std::mt19937 random(seed * 1000 + subject.name.size());
     const TempDir dir;
     const auto inputs = WriteRandomInput(random, dir, subject.name == "sum");
+    // Words are refused in text that is not UTF-8.
+    if (subject.name == "wc")
+      RunShell(dir.path(), "LC_ALL=C sed -i 's/\\xff/é/g' in*");
     const Finished reference =
         RunShell(dir.path(), fmt::format("mrsequential {} {}", subject.plugin,
                                          fmt::join(inputs, " ")));

@@ -11,8 +11,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace millrace;  // NOLINT(google-build-using-namespace)
   if (size < 4) return 0;
-  constexpr std::array kEncodings = {"", "raw", "latin1", "utf-16",
-                                     "shift_jis"};
+  constexpr std::array kEncodings = {"",         "raw",   "latin1",
+                                     "utf-16le", "UTF-8", "shift_jis"};
   InputFormat format;
   format.set_encoding(kEncodings[data[0] % kEncodings.size()]);
   format.set_lines_per_record(1 + data[1] % 4);
@@ -23,8 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     source = Filtered(std::move(decompressor), std::move(source), "in");
   }
 
-  RecordCutter cutter(format, 4 + data[3]);
-  cutter.Start(std::move(source), "in", 0);
+  RecordCutter cutter(format, nullptr, 4 + data[3]);
+  cutter.Start(std::move(source), {.name = "in"});
   constexpr int kMostChunks = 1000;  // A few bytes can unpack to gigabytes.
   for (int i = 0; i < kMostChunks; ++i) {
     Chunk chunk;

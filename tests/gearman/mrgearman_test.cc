@@ -11,6 +11,7 @@
 #include <random>
 #include <set>
 
+#include "base/limits.h"
 #include "gearman/link.h"
 #include "support/process.h"
 
@@ -85,10 +86,46 @@ class Gearman : public testing::Test {
     EXPECT_EQ(Expect(link, kEchoRes)[0], "alive");
   }
 
-  size_t PeakMegabytes() const {
+  size_t Megabytes(const std::string& field) const {
     const std::string status =
         ReadFile(fmt::format("/proc/{}/status", server_->pid())).value();
-    return std::stoul(status.substr(status.find("VmHWM:") + 6)) >> 10;
+    return std::stoul(status.substr(status.find(field) + field.size())) >> 10;
+  }
+  size_t PeakMegabytes() const { return Megabytes("VmHWM:"); }
+
+  // Submits background jobs without waiting for each, until one is refused.
+  // Returns how many were accepted.
+  int Flood(std::string_view function, int count, size_t bytes,
+            int in_flight) const {
+    Link link = Dial();
+    const std::string payload(bytes, 'x');
+    for (int accepted = 0; accepted < count; accepted += in_flight) {
+      for (int i = 0; i < in_flight; ++i)
+        link.Send(kSubmitJobBg, {function, "", payload});
+      for (int i = 0; i < in_flight; ++i) {
+        if (link.Receive(60s).value_or(Message()).packet.type != kJobCreated)
+          return accepted + i;
+      }
+    }
+    return count;
+  }
+
+  // Completes all the jobs of `function`, and returns their number.
+  int Drain(std::string_view function) const {
+    constexpr int kAtOnce = 100;
+    Link link = Dial();
+    link.Send(kCanDo, {function});
+    for (int done = 0;;) {
+      const int before = done;
+      for (int i = 0; i < kAtOnce; ++i) link.Send(kGrabJob, {});
+      for (int i = 0; i < kAtOnce; ++i) {
+        const Packet packet = link.Receive(60s).value().packet;
+        if (packet.type != kJobAssign) continue;
+        link.Send(kWorkComplete, {packet.args[0], ""});
+        ++done;
+      }
+      if (done == before) return done;
+    }
   }
 
   // Writes `book`, with enough different words for several sub-jobs.
@@ -281,6 +318,53 @@ TEST_F(Gearman, AFullDiskRefusesBackgroundJobsUntilThereIsRoom) {
   EXPECT_EQ(Submit("--background f <<< too").status, 0);
   Serve();
   EXPECT_THAT(ReadToEnd(SendRaw("status\n\0BYE"sv)), HasSubstr("f\t2\t0\t0\n"));
+}
+
+TEST_F(Gearman, AQueueThatFillsItsDiskRecoversByItself) {
+  // The mount lives as long as this process, and servers reach it through
+  // /proc.
+  const Process disk(dir_.path(),
+                     "mkdir disk; exec unshare -rm sh -c 'mount -t tmpfs -o "
+                     "size=8m none disk; echo $? >&2; exec sleep 600'");
+  ASSERT_TRUE(Logs(disk, "\n"));
+  if (disk.err() != "0\n")
+    GTEST_SKIP() << "this user cannot mount a small file system";
+  const std::string folder =
+      fmt::format("/proc/{}/root{}/disk", disk.pid(), dir_.path());
+  const std::string state = "--state " + folder + "/jobs";
+
+  Serve(state);
+  ASSERT_EQ(Flood("unserved", 200, 4000, 10), 200);
+  for (const bool neighbour_takes_the_rest : {false, true}) {
+    const int accepted = Flood("f", 10'000, 4000, 1);
+    EXPECT_GT(accepted, 500);
+    ASSERT_LT(accepted, 10'000);
+    if (neighbour_takes_the_rest) RunShell(folder, "cat /dev/zero > ballast");
+    EXPECT_GE(Drain("f"), accepted);
+    if (neighbour_takes_the_rest) {
+      server_->Signal(SIGTERM);
+      server_->Wait();
+      Serve(state);
+      EXPECT_EQ(Drain("f"), 0);
+      EXPECT_EQ(Drain("unserved"), 200);
+    }
+    EXPECT_TRUE(WaitUntil([&] { return Flood("g", 1, 4000, 1) == 1; }));
+    Serve(state);
+    EXPECT_EQ(Drain("f"), 0);
+  }
+}
+
+TEST_F(Gearman, MemoryFollowsTheQueueUpAndDown) {
+  constexpr int kJobs = 50'000;
+  constexpr size_t kQueueMegabytes = kJobs * 4000 >> 20;
+  Serve();
+  ASSERT_EQ(Flood("f", kJobs, 4000, 10'000), kJobs);
+  ASSERT_EQ(Flood("last", 1, 4000, 1), 1);
+  EXPECT_LT(PeakMegabytes(), 1.25 * kQueueMegabytes);
+  Serve();
+  EXPECT_EQ(Drain("f"), kJobs);
+  EXPECT_TRUE(WaitUntil([&] { return Megabytes("VmRSS:") < 64; }));
+  EXPECT_LT(PeakMegabytes(), 1.25 * kQueueMegabytes);
 }
 
 TEST_F(Gearman, AStateFolderHasOneServer) {

@@ -36,14 +36,14 @@ class Queue : public testing::Test {
   size_t Add(uint64_t id, const Submission& job = {"f"}) {
     ChangeBatch batch;
     batch.Add(id, job);
-    EXPECT_OK(file_->Append(batch));
+    EXPECT_OK(file_->Store(batch));
     return std::filesystem::file_size(dir_.Path("queue"));
   }
 
   void Remove(uint64_t id, const Submission& job = {"f"}) {
     ChangeBatch batch;
     batch.Remove(id, job);
-    EXPECT_OK(file_->Append(batch));
+    EXPECT_OK(file_->Store(batch));
   }
 
   TempDir dir_;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "records/codec.h"
 #include "records/output_writer.h"
 #include "records/records_fixture.h"
 
@@ -42,11 +43,16 @@ TEST_F(ReaderTest, RandomLinesComeOnceAtEverySplitSize) {
   }
 }
 
-TEST_F(ReaderTest, LoneCarriageReturnsEndNoLine) {
+TEST_F(ReaderTest, LoneCarriageReturnsEndLinesOnlyWhereNothingElseDoes) {
   ExpectAtEverySplitSize("a\rb\rc\nd\re\rf", "a\rb\rc\nd\re\rf\n");
-  dir_.Write("in", "a\rb\rc");
-  EXPECT_THAT(Read("in", 2),
-              IsBadInput("in: its lines seem to end in a lone CR"));
+  ExpectAtEverySplitSize("a\rb\r\n", "a\rb\n");
+  ExpectAtEverySplitSize("a\r\rb\rc", "a\n\nb\nc\n");
+  const std::string line(300'000, 'x');
+  dir_.Write("in", line + "\r" + line + "\r");
+  EXPECT_TRUE(Text("in") == line + "\n" + line + "\n");
+  EXPECT_TRUE(Text("in", 200'000) == line + "\n" + line + "\n");
+  format().set_max_record_bytes(350'000);
+  EXPECT_THAT(Read("in", 200'000), IsBadInput("seem to end in a lone CR"));
 }
 
 TEST_F(ReaderTest, LongLinesCrossBuffersAndSplits) {
@@ -125,7 +131,9 @@ TEST_F(ReaderTest, NamedEncodings) {
   dir_.Write("in", "a\0b"s);
   EXPECT_THAT(Read("in"), IsBadInput("in: the text is not valid utf-16le"));
   format().set_encoding("UTF8");
-  ExpectAtEverySplitSize("\xe9\n", "\xe9\n");
+  ExpectAtEverySplitSize("é\n語\n", "é\n語\n");
+  dir_.Write("in", "a\n\xe9\n");
+  EXPECT_THAT(Read("in", 2), IsBadInput("not valid UTF-8 at offset 2"));
   format().set_encoding("klingon");
   EXPECT_THAT(Read("in"), IsBadInput("--encoding: \"klingon\" is unknown"));
 }
@@ -288,17 +296,17 @@ TEST_P(CodecTest, DamageIsNeverReadAsOtherText) {
   EXPECT_THAT(Read(name_), IsBadInput("or is not " + GetParam().program));
 }
 
-TEST_P(CodecTest, IsNotMistakenForTextWithoutItsExtension) {
+TEST_P(CodecTest, NeedsNoExtension) {
   dir_.Write("in", Compress(NumberedLines(100)));
-  EXPECT_THAT(Read("in", 2),
-              IsBadInput("end its name in " + GetParam().extension));
+  EXPECT_EQ(Text("in", 2), NumberedLines(100));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, CodecTest,
                          testing::Values(Compressor{"gzip", ".gz"},
                                          Compressor{"zstd", ".zst"},
                                          Compressor{"bzip2", ".bz2"},
-                                         Compressor{"xz", ".xz"}),
+                                         Compressor{"xz", ".xz"},
+                                         Compressor{"lz4", ".lz4"}),
                          [](const auto& info) { return info.param.program; });
 
 void PrintTo(const Compressor& compressor, std::ostream* out) {

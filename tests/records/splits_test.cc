@@ -45,8 +45,8 @@ TEST_F(SplitsTest, ADirectoryIsWalkedInByteOrder) {
       "d/{B,b,a.txt,a/z,_SUCCESS,.x,_logs/f,.git/f} other/{f,g};"
       "mkfifo d/fifo; ln -s ../other d/dir; ln -s ../other/g d/g; ln -s b d/c; "
       "ln -s none d/broken");
-  EXPECT_THAT(NamesIn({"d"}),
-              ElementsAre("d/B", "d/a.txt", "d/a/z", "d/b", "d/g"));
+  EXPECT_THAT(NamesIn({"d"}), ElementsAre("d/B", "d/a.txt", "d/a/z", "d/b",
+                                          "d/dir/f", "d/dir/g"));
   EXPECT_THAT(NamesIn({"d/_SUCCESS", "d/dir/"}),
               ElementsAre("d/_SUCCESS", "d/dir/f", "d/dir/g"));
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "rpc/job_folder.h"
+#include "store/job_folder.h"
 #include "support/files.h"
 
 namespace millrace {

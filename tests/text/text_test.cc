@@ -1,6 +1,7 @@
 // The SIMD scans against plain loops, on every instruction set of this CPU.
 
 #include <gtest/gtest.h>
+#include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "hwy/targets.h"
+#include "text/characters.h"
 #include "text/scan.h"
 #include "text/words.h"
 
@@ -25,15 +27,28 @@ struct FoundWords {
 FoundWords WordsOneByOne(std::string_view text) {
   FoundWords found;
   bool in_word = false;
+  std::string joiners;  // They count once the word goes on.
+  int joiner_count = 0;
   for (size_t end = 0; end < text.size();) {
     const size_t start = end;
     UChar32 c = 0;
     U8_NEXT(reinterpret_cast<const uint8_t*>(text.data()), end, text.size(), c);
-    found.not_utf8 |= c <= 0;
-    const bool letter = c > 0 && (U_GET_GC_MASK(c) & U_GC_L_MASK) != 0;
-    if (letter && !in_word) found.words.emplace_back();
-    if (letter) found.words.back() += text.substr(start, end - start);
-    in_word = letter;
+    found.not_utf8 |= c < 0;
+    const uint32_t category = c < 0 ? 0 : U_GET_GC_MASK(c);
+    const bool mark = (category & U_GC_M_MASK) != 0 || c == 0x200D;
+    if (!mark && (category & U_GC_CF_MASK) != 0 && c != 0x200B &&
+        u_hasBinaryProperty(c, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) {
+      joiners += text.substr(start, end - start);
+      in_word &= ++joiner_count <= 4;
+      continue;
+    }
+    const bool part = (category & U_GC_L_MASK) != 0 || (mark && in_word);
+    if (part && in_word) found.words.back() += joiners;
+    if (part && !in_word) found.words.emplace_back();
+    if (part) found.words.back() += text.substr(start, end - start);
+    in_word = part;
+    joiners.clear();
+    joiner_count = 0;
   }
   return found;
 }
@@ -47,8 +62,11 @@ FoundWords WordsByScan(const std::string& whole) {
     const WordScan scan = ScanWords(text, edges.data());
     for (size_t i = 0; i < scan.edges; i += 2) {
       found.words.emplace_back(text.substr(edges[i], edges[i + 1] - edges[i]));
+      if (std::string usual; !scan.may_respell) {
+        EXPECT_FALSE(UsualSpelling(found.words.back(), usual)) << usual;
+      }
     }
-    found.not_utf8 |= (scan.oddities & kNotUtf8) != 0;
+    found.not_utf8 |= scan.met_invalid;
     text.remove_prefix(scan.used);
   }
   return found;
@@ -91,8 +109,10 @@ TEST_P(TextTest, EveryCodePointIsClassedAsIcuSays) {
 }
 
 TEST_P(TextTest, WordsAgreeWithPlainLoop) {
-  std::vector<std::string> parts = {"a", "Zz", " ",  "@[`{", "\n", "é", "×",
-                                    "я", "Ω",  "語", "—",    "𐐀",  "😀"};
+  std::vector<std::string> parts = {
+      "a",      "Zz", " ",  "@[`{", "\n",     "é",      "×",
+      "я",      "Ω",  "語", "—",    "𐐀",      "😀",     "\u0301",
+      "\u0323", "क",  "ि",  "्",     "\u200C", "\u00AD", "\u200B"};
   for (int round = 0; round < 400; ++round) {
     if (round == 200) {
       parts.insert(parts.end(), {"\xD0", "\x80", "\xE8\xAA", "\xC0\xA1", "\xFF",
@@ -101,6 +121,28 @@ TEST_P(TextTest, WordsAgreeWithPlainLoop) {
     const std::string text = RandomText(random_, parts);
     ASSERT_TRUE(WordsByScan(text) == WordsOneByOne(text)) << text;
   }
+}
+
+TEST(SpellingTest, EveryLetterAndMarkIsSpelledAsIcuSays) {
+  UErrorCode error = U_ZERO_ERROR;
+  const icu::Normalizer2* nfc = icu::Normalizer2::getNFCInstance(error);
+  for (UChar32 c = 0x80; c < 0x30000; ++c) {
+    if ((U_GET_GC_MASK(c) & (U_GC_L_MASK | U_GC_M_MASK)) == 0) continue;
+    for (const UChar32 before : {0x61, 0x1100}) {
+      const icu::UnicodeString word = icu::UnicodeString(before).append(c);
+      std::string text;
+      std::string expected;
+      std::string usual;
+      word.toUTF8String(text);
+      nfc->normalize(word, error).toUTF8String(expected);
+      ASSERT_EQ(UsualSpelling(text, usual) ? usual : text, expected) << c;
+    }
+  }
+}
+
+TEST_P(TextTest, ManyLinesAreCounted) {
+  EXPECT_EQ(CountLines(std::string(100'000, '\n')).newlines, 100'000);
+  EXPECT_TRUE(CountLines(std::string(30'000, 'a') + "\uFEFF").may_have_mark);
 }
 
 TEST_P(TextTest, ByteScansAgreeWithPlainLoops) {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "proto/coordinator.grpc.pb.h"
-#include "rpc/job_folder.h"
 #include "rpc/listener.h"
+#include "store/job_folder.h"
 #include "support/process.h"
 
 namespace millrace {

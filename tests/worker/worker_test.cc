@@ -11,7 +11,8 @@
 #include "records/input_file.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
-#include "rpc/job_folder.h"
+#include "store/job_folder.h"
+#include "store/receipt.h"
 #include "support/process.h"
 #include "worker/scripted_coordinator.h"
 
@@ -340,6 +341,9 @@ TEST_F(WorkerTest, ExitsOnWakingAfterTheJobHasEnded) {
   AwaitPid(1);
   worker->SignalGroup(SIGSTOP);
   dir_.Write("out/_SUCCESS", "");
+  Receipt receipt;
+  receipt.set_job_id(ReadAddress(out_)->job_id());
+  ASSERT_OK(WriteReceipt(out_, receipt).status());
   coordinator_.reset();
   fs::remove_all(JobFolder(out_));
   worker->SignalGroup(SIGCONT);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
@@ -12,8 +13,8 @@
 
 #include "absl/strings/str_split.h"
 #include "base/parallel.h"
-#include "coordinator/core/disk.h"
 #include "records/input_file.h"
+#include "store/folders.h"
 
 namespace millrace {
 namespace {
@@ -93,6 +94,16 @@ bool SameFile(const Piece& a, const Piece& b) {
          SameStamp(a.stamp(), b.stamp());
 }
 
+uint64_t Mix(uint64_t hash, std::string_view text) {
+  return XXH3_64bits_withSeed(text.data(), text.size(), hash);
+}
+
+uint64_t Mix(uint64_t hash, const FileStamp& stamp) {
+  const std::array<uint64_t, 2> fields = {
+      stamp.size(), static_cast<uint64_t>(stamp.modified_ns())};
+  return XXH3_64bits_withSeed(fields.data(), sizeof(fields), hash);
+}
+
 absl::Status CheckUnchanged(const std::string& path, const FileStamp& stamp) {
   MR_ASSIGN_OR_RETURN(const FileStamp now, StampOf(path));
   if (SameStamp(now, stamp)) return absl::OkStatus();
@@ -155,6 +166,28 @@ std::optional<std::string> FindChange(const JobRequest& before,
   }
   return FindChange(FilesOf(before), FilesOf(now))
       .value_or("the order of the inputs has changed");
+}
+
+uint64_t HashOf(const JobRequest& request) {
+  uint64_t hash = 0;
+  for (const auto& [name, fact] : OptionsOf(request))
+    hash = Mix(Mix(hash, name), fact);
+  for (const Piece& file : request.files()) {
+    hash = Mix(Mix(hash + file.input(), file.name()), file.stamp());
+  }
+  return hash;
+}
+
+uint64_t HashOf(const std::vector<FileStamp>& stamps) {
+  uint64_t hash = 0;
+  for (const FileStamp& stamp : stamps) hash = Mix(hash, stamp);
+  return hash;
+}
+
+bool MayCarryOn(const ProgramIdentity& before, const ProgramIdentity& now) {
+  return before.content_hash() == now.content_hash() ||
+         (now.bundled() && before.name() == now.name() &&
+          (before.bundled() || !before.has_bundled()));
 }
 
 }  // namespace millrace

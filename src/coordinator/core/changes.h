@@ -3,8 +3,10 @@
 #ifndef MILLRACE_COORDINATOR_CORE_CHANGES_H_
 #define MILLRACE_COORDINATOR_CORE_CHANGES_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "proto/journal.pb.h"
@@ -29,6 +31,15 @@ absl::Status CheckUnchanged(const JobRequest& request);
 // "-r has changed".
 std::optional<std::string> FindChange(const JobRequest& before,
                                       const JobRequest& now);
+
+// Equal for two requests between which FindChange finds none.
+uint64_t HashOf(const JobRequest& request);
+// Of the stamps of a result's files, in their order.
+uint64_t HashOf(const std::vector<FileStamp>& stamps);
+
+// Whether a job that was begun with `before` may be carried on with `now`. The
+// bundled apps keep their intermediate data from release to release.
+bool MayCarryOn(const ProgramIdentity& before, const ProgramIdentity& now);
 
 }  // namespace millrace
 

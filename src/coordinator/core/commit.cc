@@ -7,14 +7,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <optional>
 #include <set>
 #include <string_view>
 
 #include "base/atomic_file.h"
 #include "base/log.h"
-#include "coordinator/core/disk.h"
-#include "rpc/job_folder.h"
+#include "records/walk.h"
+#include "store/folders.h"
+#include "store/job_folder.h"
+#include "store/receipt.h"
 
 namespace millrace {
 namespace {
@@ -22,24 +25,10 @@ namespace {
 using Move = CommitIntent::Move;
 
 constexpr uint32_t kIntentVersion = 1;
-constexpr std::string_view kPrefix = "mr-out-";
-constexpr char kSuccess[] = "_SUCCESS";
-constexpr char kSkipped[] = "_SKIPPED";
-constexpr char kIntent[] = "commit";
-constexpr char kCommittedMark[] = "committed";
 
 // As the intent has it: relative to the output folder.
 std::string InJobFolder(std::string_view name) {
   return fmt::format("{}/{}", JobFolder("."), name);
-}
-
-bool IsOutputName(std::string_view name) {
-  name.remove_prefix(kPrefix.size());
-  const size_t digits =
-      std::min(name.find_first_not_of("0123456789"), name.size());
-  const std::string_view extension = name.substr(digits);
-  return digits > 0 &&
-         (extension.empty() || extension == ".gz" || extension == ".zst");
 }
 
 // One commit's changes to the output folder.
@@ -50,11 +39,10 @@ class Transaction {
       : dir_(dir), before_step_(before_step) {}
 
   absl::Status Prepare(const JobResult& result, std::vector<std::string> old) {
-    // With nothing to lose, a power loss need not be undone.
-    const Durability durability =
-        old.empty() ? Durability::kUnsynced : Durability::kSynced;
-    if (InodeOf(kSkipped)) old.emplace_back(kSkipped);
-    if (InodeOf(kSuccess)) old.emplace(old.begin(), kSuccess);
+    for (const char* name : {kSkipped, kReceiptFile}) {
+      if (Exists(name)) old.emplace_back(name);
+    }
+    if (Exists(kSuccess)) old.emplace(old.begin(), kSuccess);
     if (!old.empty())
       MR_RETURN_IF_ERROR(MakeFolder(Path(InJobFolder(kReplacedFolder))));
     for (const std::string& name : old) {
@@ -63,9 +51,9 @@ class Transaction {
     }
     const size_t width = std::to_string(result.files.size() - 1).size();
     for (size_t i = 0; i < result.files.size(); ++i) {
-      MR_RETURN_IF_ERROR(AddMove(
-          AttemptFolder(".") + "/" + result.files[i],
-          fmt::format("{}{:0{}}{}", kPrefix, i, width, result.extension)));
+      MR_RETURN_IF_ERROR(AddMove(AttemptFolder(".") + "/" + result.files[i],
+                                 fmt::format("{}{:0{}}{}", kOutputPrefix, i,
+                                             width, result.extension)));
     }
     if (!result.skipped.empty()) {
       std::string lines;
@@ -77,11 +65,25 @@ class Transaction {
       MR_RETURN_IF_ERROR(AddMove(InJobFolder(kSkipped), kSkipped));
     }
     MR_RETURN_IF_ERROR(Write(kSuccess, "", Durability::kUnsynced));
+    if (result.receipt) {
+      MR_ASSIGN_OR_RETURN(const bool in_file,
+                          WriteReceipt(JobFolder(dir_), *result.receipt));
+      if (in_file)
+        MR_RETURN_IF_ERROR(AddMove(InJobFolder(kReceiptFile), kReceiptFile));
+    }
     MR_RETURN_IF_ERROR(AddMove(InJobFolder(kSuccess), kSuccess));
+
+    // Unless the intent and the way to it are on disk first, a power loss could
+    // leave part of a result that nothing accounts for.
     intent_.set_version(kIntentVersion);
-    MR_RETURN_IF_ERROR(Write(kIntent, intent_.SerializeAsString(), durability));
-    return durability == Durability::kSynced ? Sync(JobFolder("."))
-                                             : absl::OkStatus();
+    MR_RETURN_IF_ERROR(
+        Write(kIntent, intent_.SerializeAsString(), Durability::kUnsynced));
+    std::vector<std::string> paths = {Path(InJobFolder(kIntent)),
+                                      JobFolder(dir_) + "/", dir_ + "/"};
+    paths.insert(paths.end(), result.folders_above.begin(),
+                 result.folders_above.end());
+    MR_RETURN_IF_ERROR(before_step_());
+    return SyncFiles(paths);
   }
 
   absl::Status Apply() {
@@ -103,11 +105,15 @@ class Transaction {
 
   // From here on, what the user does to the output cannot look like a crash.
   absl::Status Seal() {
-    return Rename(InJobFolder(kIntent), InJobFolder(kCommittedMark));
+    MR_RETURN_IF_ERROR(
+        Rename(InJobFolder(kIntent), InJobFolder(kCommittedMark)));
+    // WasMade needs the old result for as long as the intent may come back.
+    return Exists(InJobFolder(kReplacedFolder)) ? Sync(JobFolder("."))
+                                                : absl::OkStatus();
   }
 
   absl::StatusOr<bool> Recover() {
-    if (InodeOf(InJobFolder(kCommittedMark))) return true;
+    if (Exists(InJobFolder(kCommittedMark))) return true;
     const std::string path = Path(InJobFolder(kIntent));
     const absl::StatusOr<std::string> stored = ReadFile(path);
     if (absl::IsNotFound(stored.status())) return false;
@@ -117,6 +123,8 @@ class Transaction {
       return absl::FailedPreconditionError(fmt::format(
           "{} has version {}, from a newer Millrace", path, intent_.version()));
     }
+    for (const Move& move : intent_.moves())
+      places_aside_[move.from()] = move.to();
     const bool complete = std::ranges::any_of(intent_.moves(), [&](auto& move) {
       return move.to() == kSuccess && WasMade(move);
     });
@@ -128,24 +136,26 @@ class Transaction {
  private:
   std::string Path(const std::string& name) const { return dir_ + "/" + name; }
 
-  std::optional<uint64_t> InodeOf(const std::string& name) const {
+  bool Exists(const std::string& name) const {
     struct stat info;
-    if (lstat(Path(name).c_str(), &info) != 0) return std::nullopt;
-    return info.st_ino;
+    return lstat(Path(name).c_str(), &info) == 0;
   }
 
-  // The inode tells a new mr-out-0 from an old one.
+  // A new file that is merely lost must not pass for one that has moved in. So
+  // if its name was an old file's, that one must have moved aside. Inode
+  // numbers would be simpler, but some mounts do not keep them.
   bool WasMade(const Move& move) const {
-    return InodeOf(move.to()) == move.inode() && !InodeOf(move.from());
+    const auto aside = places_aside_.find(move.to());
+    return Exists(move.to()) && !Exists(move.from()) &&
+           (aside == places_aside_.end() || Exists(aside->second));
   }
 
   absl::Status AddMove(const std::string& from, const std::string& to) {
-    const std::optional<uint64_t> inode = InodeOf(from);
-    if (!inode) return ErrnoError("examine", Path(from));
+    if (!Exists(from)) return ErrnoError("examine", Path(from));
     Move& move = *intent_.add_moves();
     move.set_from(from);
     move.set_to(to);
-    move.set_inode(*inode);
+    places_aside_[from] = to;
     return absl::OkStatus();
   }
 
@@ -174,6 +184,7 @@ class Transaction {
   const std::string& dir_;
   const std::function<absl::Status()>& before_step_;
   CommitIntent intent_;
+  std::map<std::string, std::string> places_aside_;  // Its moves, by `from`.
 };
 
 }  // namespace
@@ -181,7 +192,8 @@ class Transaction {
 absl::StatusOr<std::vector<std::string>> OutputToReplace(
     const std::string& output_dir, bool overwrite) {
   MR_ASSIGN_OR_RETURN(std::vector<std::string> names, ListNames(output_dir));
-  std::erase_if(names, [](auto& name) { return !name.starts_with(kPrefix); });
+  std::erase_if(names,
+                [](auto& name) { return !name.starts_with(kOutputPrefix); });
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", output_dir, name);
     if (!overwrite) {
@@ -204,18 +216,17 @@ absl::StatusOr<std::vector<std::string>> OutputToReplace(
 absl::Status RefuseToReplaceInput(const JobRequest& request,
                                   const std::string& output_dir,
                                   const std::vector<std::string>& old_output) {
-  std::set<std::pair<dev_t, ino_t>> doomed;
-  std::set<uint64_t> sizes;  // To spare most inputs a stat.
-  struct stat info;
+  std::set<std::string> doomed;
+  std::set<uint64_t> sizes;  // To spare most inputs a look at their paths.
   for (const std::string& name : old_output) {
-    if (stat(fmt::format("{}/{}", output_dir, name).c_str(), &info) != 0)
-      continue;
-    doomed.emplace(info.st_dev, info.st_ino);
+    const std::string path = fmt::format("{}/{}", output_dir, name);
+    struct stat info;
+    if (stat(path.c_str(), &info) != 0) continue;
+    doomed.insert(RealPath(path));
     sizes.insert(info.st_size);
   }
   const auto check = [&](const std::string& path, const FileStamp& stamp) {
-    if (!sizes.contains(stamp.size()) || stat(path.c_str(), &info) != 0 ||
-        !doomed.contains({info.st_dev, info.st_ino})) {
+    if (!sizes.contains(stamp.size()) || !doomed.contains(RealPath(path))) {
       return absl::OkStatus();
     }
     return absl::InvalidArgumentError(fmt::format(

@@ -9,6 +9,7 @@
 #define MILLRACE_COORDINATOR_CORE_COMMIT_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct JobResult {
   std::vector<std::string> files;  // Synced, in the attempt folder, by name.
   std::string extension;
   std::vector<std::string> skipped;  // The lines of _SKIPPED.
+  std::optional<Receipt> receipt;
+  std::vector<std::string> folders_above;  // See JobLock::FoldersAbove.
 };
 
 // The mr-out-* files in `output_dir`. Refuses them unless `overwrite`, and even
@@ -34,7 +37,7 @@ absl::Status RefuseToReplaceInput(const JobRequest& request,
                                   const std::vector<std::string>& old_output);
 
 // After an error, all is as it was. `before_step` is called before each change
-// to the disk, so that a test can fail or crash there.
+// to the disk, and can stop the commit there.
 absl::Status CommitJob(
     const std::string& output_dir, const JobResult& result, bool overwrite,
     const std::function<absl::Status()>& before_step = absl::OkStatus);
@@ -47,9 +50,6 @@ absl::StatusOr<bool> RecoverCommit(
 
 // Whether the job's folder may hold the only copy of a result.
 bool HasUnfinishedCommit(const std::string& output_dir);
-
-// Where the old result is put, in the job's folder.
-inline constexpr char kReplacedFolder[] = "replaced";
 
 }  // namespace millrace
 

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "coordinator/core/plan.h"
-#include "rpc/job_folder.h"
 
 namespace millrace {
 namespace {
@@ -95,10 +94,6 @@ bool Apply(std::string_view body, JobHistory& history) {
 
 }  // namespace
 
-std::string JournalPath(const std::string& output_dir) {
-  return JobFolder(output_dir) + "/journal";
-}
-
 std::string FrameEntry(std::string_view body) {
   std::string entry(kFrameBytes, '\0');
   FillFrame(entry.append(body), 0);
@@ -133,6 +128,19 @@ absl::StatusOr<JobHistory> ReadJournal(const std::string& path) {
   absl::StatusOr<JobHistory> history = ParseJournal(*bytes);
   MR_RETURN_IF_ERROR(WithContext(history.status(), path));
   return history;
+}
+
+absl::Status RefuseToClearWork(const JobHistory& history,
+                               const std::string& output_dir) {
+  constexpr double kSecondsWorthKeeping = 60;
+  double seconds = 0;
+  for (const TaskDone& done : history.done) seconds += done.seconds();
+  if (seconds < kSecondsWorthKeeping) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{} holds {:.0f} s of an unfinished job's work; give "
+                  "--resume to carry on "
+                  "with it, or --overwrite to start again",
+                  JobFolder(output_dir), seconds));
 }
 
 absl::StatusOr<JournalWriter> JournalWriter::Open(const std::string& path,

@@ -17,6 +17,7 @@
 
 #include "base/file.h"
 #include "proto/journal.pb.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 
@@ -30,12 +31,14 @@ struct JobHistory {
   uint64_t intact_bytes = 0;  // How much of the journal this came from.
 };
 
-std::string JournalPath(const std::string& output_dir);
-
 // Reads up to the first damage. Fails only for a newer version.
 absl::StatusOr<JobHistory> ParseJournal(std::string_view bytes);
 // An empty history if there is no journal.
 absl::StatusOr<JobHistory> ReadJournal(const std::string& path);
+
+// Fails if `history` holds too much work to be thrown away unasked.
+absl::Status RefuseToClearWork(const JobHistory& history,
+                               const std::string& output_dir);
 
 class JournalWriter {
  public:

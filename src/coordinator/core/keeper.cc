@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/parallel.h"
 #include "coordinator/core/changes.h"
 #include "coordinator/core/commit.h"
-#include "coordinator/core/disk.h"
 #include "coordinator/core/task_table.h"
 #include "records/output_writer.h"
-#include "rpc/job_folder.h"
+#include "store/folders.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {
@@ -35,23 +36,29 @@ Keeper::Keeper(Options options, const JobRequest& request,
       request_(request),
       journal_(std::move(journal)),
       next_sync_(std::chrono::steady_clock::now() + kSyncInterval) {
-  if (history.plan != nullptr) last_phase_ = LastPhase(*history.plan);
+  if (history.plan != nullptr) {
+    last_phase_ = LastPhase(*history.plan);
+    program_ = history.plan->program();
+  }
   for (const TaskDone& done : history.done) {
-    if (HasLocalFile(done)) Keep(done);
+    if (HasLocalFile(done)) Keep(done, /*trusted=*/false);
   }
   Audit(std::nullopt);
-  RemoveFrom(AttemptFolder(options_.output_dir),
+  RemoveFrom(AttemptFolder(output_dir()),
              [this](const std::string& name) { return !kept_.contains(name); });
 }
 
 std::optional<absl::Status> Keeper::Do(std::vector<Chore> chores) {
+  if (absl::Status ours = options_.lock.CheckStillOurs(); !ours.ok()) {
+    return end_ = std::move(ours);
+  }
   for (Chore& chore : chores) {
     std::visit([this](auto& it) { On(std::move(it)); }, chore);
     if (end_) return end_;
   }
   // A killed attempt leaves NAME.PID.tmp.
   if (!discarded_.empty()) {
-    RemoveFrom(AttemptFolder(options_.output_dir), [this](auto& name) {
+    RemoveFrom(AttemptFolder(output_dir()), [this](auto& name) {
       return discarded_.contains(name.substr(0, name.find('.')));
     });
     discarded_.clear();
@@ -70,6 +77,7 @@ std::optional<absl::Status> Keeper::Do(std::vector<Chore> chores) {
 
 void Keeper::On(const std::shared_ptr<const Plan>& plan) {
   last_phase_ = LastPhase(*plan);
+  program_ = plan->program();
   journal_.Add(*plan);
 }
 
@@ -78,9 +86,9 @@ void Keeper::On(TaskDone done) {
     const std::string path = PathOf(AttemptFileName(done.attempt()));
     if (absl::StatusOr<FileStamp> stamp = StampOf(path); stamp.ok()) {
       *done.mutable_stamp() = *std::move(stamp);
-      Keep(done);
+      Keep(done, /*trusted=*/!options_.listens);
       if (done.phase() == last_phase_) {
-        unsynced_.push_back(path);
+        new_output_.push_back(AttemptFileName(done.attempt()));
         output_bytes_ += done.stamp().size();
       }
     } else {
@@ -102,12 +110,15 @@ void Keeper::On(const Discard& discard) {
 void Keeper::On(const Warn& warn) { LogWarning(warn.message); }
 
 void Keeper::On(Commit commit) {
-  Audit(last_phase_);
   std::vector<std::string> files;
-  for (const AttemptId& output : commit.outputs) {
+  files.reserve(commit.outputs.size());
+  for (const AttemptId& output : commit.outputs)
     files.push_back(AttemptFileName(output));
-    // The scheduler hears of the loss, and will ask again.
-    if (!kept_.contains(files.back())) return;
+  Audit(last_phase_);
+  CheckSeals(files);
+  // The scheduler hears of a loss, and will ask again.
+  for (const std::string& name : files) {
+    if (!kept_.contains(name)) return;
   }
   end_ = Publish(std::move(files), std::move(commit.skipped));
 }
@@ -118,12 +129,15 @@ void Keeper::On(const Fail& fail) {
 }
 
 std::string Keeper::PathOf(const std::string& name) const {
-  return AttemptFolder(options_.output_dir) + "/" + name;
+  return AttemptFolder(output_dir()) + "/" + name;
 }
 
-void Keeper::Keep(const TaskDone& done) {
-  kept_[AttemptFileName(done.attempt())] = {TaskOf(done), done.attempt(),
-                                            done.stamp()};
+void Keeper::Keep(const TaskDone& done, bool trusted) {
+  KeptFile& file = kept_[AttemptFileName(done.attempt())] = {
+      TaskOf(done), done.attempt(), done.stamp()};
+  if (!done.success().has_seal()) return;
+  file.seal = done.success().seal();
+  if (!trusted) file.seal->clear_changed_ns();
 }
 
 void Keeper::Audit(std::optional<Phase> phase) {
@@ -137,10 +151,35 @@ void Keeper::Audit(std::optional<Phase> phase) {
   });
 }
 
-// Final output has no checksum, so the journal may name it only once it is
-// safe.
+void Keeper::CheckSeals(const std::vector<std::string>& names) {
+  std::vector<KeptFile*> doubtful;
+  for (const std::string& name : names) {
+    const auto found = kept_.find(name);
+    if (found == kept_.end() || !found->second.seal) continue;
+    if (ChangeTimeOf(PathOf(name)).value_or(-1) !=
+        found->second.seal->changed_ns()) {
+      doubtful.push_back(&found->second);
+    }
+  }
+  ForEachAtOnce(doubtful.size(), [&](size_t i) {
+    KeptFile& file = *doubtful[i];
+    const auto now = ReadSeal(PathOf(AttemptFileName(file.attempt)));
+    const bool sound = now.ok() && now->checksum() == file.seal->checksum();
+    file.seal = sound ? std::optional(*now) : std::nullopt;
+    return absl::OkStatus();
+  }).IgnoreError();
+  for (const KeptFile* file : doubtful) {
+    if (file->seal) continue;
+    options_.report_loss({file->task, file->attempt});
+    kept_.erase(AttemptFileName(file->attempt));
+  }
+}
+
+// The journal may name final output only once that is on disk.
 absl::Status Keeper::Flush() {
-  const std::vector<std::string> files = std::exchange(unsynced_, {});
+  std::vector<std::string> files = std::exchange(new_output_, {});
+  if (options_.listens) CheckSeals(files);
+  for (std::string& name : files) name = PathOf(name);
   MR_RETURN_IF_ERROR(SyncFiles(files));
   if (output_bytes_ > kOutputWorthCaching) DropFromCache(files);
   return journal_.Flush();
@@ -155,17 +194,34 @@ absl::Status Keeper::Publish(std::vector<std::string> files,
   // Map output can go while we wait for the disk.
   sweeper_ =
       std::jthread([this, outputs = std::set(files.begin(), files.end())] {
-        RemoveFrom(
-            AttemptFolder(options_.output_dir),
-            [&](const std::string& name) { return !outputs.contains(name); });
+        RemoveFrom(AttemptFolder(output_dir()), [&](const std::string& name) {
+          return !outputs.contains(name);
+        });
       });
+  Receipt receipt = MakeReceipt(files);
   MR_RETURN_IF_ERROR(Flush());
-  return CommitJob(
-      options_.output_dir,
-      {.files = std::move(files),
-       .extension = std::string(ExtensionOf(request_.job().output_codec())),
-       .skipped = std::move(skipped)},
-      options_.overwrite);
+  JobResult result = {
+      .files = std::move(files),
+      .extension = std::string(ExtensionOf(request_.job().output_codec())),
+      .skipped = std::move(skipped),
+      .receipt = std::move(receipt),
+      .folders_above = options_.lock.FoldersAbove()};
+  return CommitJob(output_dir(), result, options_.overwrite,
+                   [this] { return options_.lock.CheckStillOurs(); });
+}
+
+Receipt Keeper::MakeReceipt(const std::vector<std::string>& files) const {
+  Receipt receipt;
+  receipt.set_job_id(request_.job().job_id());
+  receipt.set_request_hash(HashOf(request_));
+  *receipt.mutable_program() = program_;
+  receipt.mutable_program()->clear_traits();
+  if (request_.job().has_commands()) receipt.mutable_program()->clear_name();
+  std::vector<FileStamp> stamps;
+  stamps.reserve(files.size());
+  for (const std::string& name : files) stamps.push_back(kept_.at(name).stamp);
+  receipt.set_output_hash(HashOf(stamps));
+  return receipt;
 }
 
 }  // namespace millrace

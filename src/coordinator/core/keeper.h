@@ -15,14 +15,17 @@
 
 #include "coordinator/core/events.h"
 #include "coordinator/core/journal.h"
+#include "store/job_lock.h"
 
 namespace millrace {
 
 class Keeper {
  public:
   struct Options {
-    std::string output_dir;
+    const JobLock& lock;
     bool overwrite = false;
+    // Output may come from other hosts, and so is read back as it comes.
+    bool listens = false;
     std::function<void(OutputLost)> report_loss;
   };
 
@@ -43,6 +46,8 @@ class Keeper {
     TaskId task;
     AttemptId attempt;
     FileStamp stamp;
+    // Of final output. While its time is the file's, so is its checksum.
+    std::optional<OutputSeal> seal;
   };
 
   void On(const std::shared_ptr<const Plan>& plan);
@@ -53,12 +58,17 @@ class Keeper {
   void On(Commit commit);
   void On(const Fail& fail);
 
+  const std::string& output_dir() const { return options_.lock.output_dir(); }
   std::string PathOf(const std::string& name) const;
-  void Keep(const TaskDone& done);
+  // Unless `trusted`, the file is read before it counts as sound.
+  void Keep(const TaskDone& done, bool trusted);
   // Reports and forgets the files of `phase`, or all, that are not as they
   // were.
   void Audit(std::optional<Phase> phase);
+  // Likewise for those of `names` whose contents do not match their seals.
+  void CheckSeals(const std::vector<std::string>& names);
   absl::Status Flush();
+  Receipt MakeReceipt(const std::vector<std::string>& files) const;
   absl::Status Publish(std::vector<std::string> files,
                        std::vector<std::string> skipped);
 
@@ -66,13 +76,14 @@ class Keeper {
   const JobRequest& request_;
   JournalWriter journal_;
   std::chrono::steady_clock::time_point next_sync_;
+  ProgramIdentity program_;
   Phase last_phase_ = PHASE_REDUCE;
   std::map<std::string, KeptFile> kept_;  // By name.
   std::optional<absl::Status> end_;
   uint64_t output_bytes_ = 0;
 
   // Gathered over one batch of chores.
-  std::vector<std::string> unsynced_;
+  std::vector<std::string> new_output_;  // By name.
   std::set<std::string> discarded_;
   bool suspicious_ = false;
 

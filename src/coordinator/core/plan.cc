@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/fit_job.h"
 #include "records/splits.h"
 
 namespace millrace {
@@ -33,19 +34,21 @@ void PlanSamples(Plan& plan) {
 }  // namespace
 
 absl::StatusOr<Plan> MakePlan(const JobRequest& request,
-                              const ProgramIdentity& program) {
+                              const ProgramIdentity& program,
+                              Progress* progress) {
   const Traits& traits = program.traits();
   Plan plan;
   *plan.mutable_job() = request.job();
   *plan.mutable_program() = program;
-  InputFormat& format = *plan.mutable_job()->mutable_input_format();
-  MR_ASSIGN_OR_RETURN(format, FormatFor(traits, format));
+  plan.set_release(MILLRACE_VERSION);
+  MR_RETURN_IF_ERROR(FitJob(program, *plan.mutable_job()));
+  const InputFormat& format = plan.job().input_format();
   Listing listing = {.files = {request.files().begin(), request.files().end()},
                      .inputs = request.inputs()};
   MR_ASSIGN_OR_RETURN(
       std::vector<Split> splits,
       PlanSplits(std::move(listing), traits, format, request.split_bytes(),
-                 request.wanted_splits()));
+                 request.wanted_splits(), progress));
   for (Split& split : splits) *plan.add_splits() = std::move(split);
   if (traits.has_reduce()) {
     plan.set_reducers(request.reducers() > 0 ? request.reducers()

@@ -3,6 +3,7 @@
 #ifndef MILLRACE_COORDINATOR_CORE_PLAN_H_
 #define MILLRACE_COORDINATOR_CORE_PLAN_H_
 
+#include "base/progress.h"
 #include "base/status.h"
 #include "proto/journal.pb.h"
 
@@ -10,8 +11,10 @@ namespace millrace {
 
 inline constexpr int kMostReducers = 10'000;
 
+// It may read the input, and stops if `progress` is cancelled.
 absl::StatusOr<Plan> MakePlan(const JobRequest& request,
-                              const ProgramIdentity& program);
+                              const ProgramIdentity& program,
+                              Progress* progress = nullptr);
 
 }  // namespace millrace
 

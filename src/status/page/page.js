@@ -350,7 +350,8 @@ function show(snapshot) {
   job = snapshot;
   rows = packRows();
   byId('program').textContent = job.program;
-  byId('overview').textContent = `${duration(job.elapsed)} · output folder: ${job.output_dir}`;
+  byId('overview').textContent =
+    `${new Date(job.date).toLocaleString()} · ${duration(job.elapsed)} · output folder: ${job.output_dir}`;
   byId('phases').replaceChildren(...Object.entries(job.phases).map(phaseCard));
   showFindings();
   showFailures();

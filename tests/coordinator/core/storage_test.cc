@@ -9,10 +9,10 @@
 
 #include "coordinator/core/changes.h"
 #include "coordinator/core/commit.h"
-#include "coordinator/core/disk.h"
 #include "coordinator/core/keeper.h"
 #include "coordinator/core/plans.h"
-#include "rpc/job_folder.h"
+#include "store/folders.h"
+#include "store/job_folder.h"
 #include "support/files.h"
 
 namespace millrace {
@@ -224,7 +224,7 @@ class KeeperTest : public testing::Test {
         *JournalWriter::Open(JournalPath(dir_.path()), history.intact_bytes);
     if (!history.request) journal.Add(request_);
     keeper_.emplace(
-        Keeper::Options{.output_dir = dir_.path(),
+        Keeper::Options{.lock = lock_,
                         .report_loss =
                             [this](const OutputLost& lost) {
                               lost_.push_back(lost.attempt.serial());
@@ -246,6 +246,7 @@ class KeeperTest : public testing::Test {
   size_t Files() const { return ListNames(AttemptFolder(dir_.path()))->size(); }
 
   TempDir dir_;
+  const JobLock lock_ = *JobLock::Acquire(dir_.path());
   JobRequest request_;
   std::optional<Keeper> keeper_;
   std::vector<uint64_t> lost_;

@@ -1,4 +1,4 @@
-#include "coordinator/core/disk.h"
+#include "store/folders.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -36,9 +36,11 @@ absl::Status MakeFolder(const std::string& path) {
 
 absl::Status SyncFiles(const std::vector<std::string>& paths) {
   return ForEachAtOnce(paths.size(), [&](size_t i) {
-    const absl::StatusOr<File> file = File::Open(paths[i], O_RDONLY);
-    if (absl::IsNotFound(file.status())) return absl::OkStatus();
-    return file.ok() ? file->Sync() : file.status();
+    const File file(open(paths[i].c_str(), O_RDONLY | O_CLOEXEC), paths[i]);
+    if (file.is_open()) return file.Sync();
+    return errno == ENOENT || (errno == EACCES && paths[i].ends_with('/'))
+               ? absl::OkStatus()
+               : ErrnoError("open", paths[i]);
   });
 }
 

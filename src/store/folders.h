@@ -1,7 +1,7 @@
-// The few things that the coordinator does to many files at once.
+// The few things that are done to many files at once.
 
-#ifndef MILLRACE_COORDINATOR_CORE_DISK_H_
-#define MILLRACE_COORDINATOR_CORE_DISK_H_
+#ifndef MILLRACE_STORE_FOLDERS_H_
+#define MILLRACE_STORE_FOLDERS_H_
 
 #include <functional>
 #include <string>
@@ -17,7 +17,8 @@ absl::StatusOr<std::vector<std::string>> ListNames(const std::string& dir);
 // Makes a folder that only its owner can enter, unless it exists.
 absl::Status MakeFolder(const std::string& path);
 
-// Passes over those that are missing.
+// Files, or folders with a slash at the end. Passes over those that are
+// missing, and over folders that the user may only pass through.
 absl::Status SyncFiles(const std::vector<std::string>& paths);
 
 // Removes what is in `dir` and has a name that `doomed` picks. What cannot be
@@ -32,4 +33,4 @@ void DropFromCache(const std::vector<std::string>& paths);
 
 }  // namespace millrace
 
-#endif  // MILLRACE_COORDINATOR_CORE_DISK_H_
+#endif  // MILLRACE_STORE_FOLDERS_H_

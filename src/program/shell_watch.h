@@ -1,0 +1,69 @@
+// Tells whether any part of a running shell command has failed.
+//
+// The command is rewritten so that its steps report their statuses on a pipe:
+// each stage of a pipeline when it ends, and any other step if it fails. What
+// the command prints, and the statuses that the shell itself sees, stay the
+// same. `pipefail` would change the latter, and Debian 12's sh lacks it.
+
+#ifndef MILLRACE_PROGRAM_SHELL_WATCH_H_
+#define MILLRACE_PROGRAM_SHELL_WATCH_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "program/shell_steps.h"
+
+namespace millrace {
+
+class ShellWatch {
+ public:
+  struct Fault {
+    const ShellStep* step;  // Null if only the whole command's status tells.
+    int status;
+  };
+
+  // `text`, rewritten. A step's first word is replaced by its entry in `paths`,
+  // unless that is empty.
+  static std::string Script(std::string_view text,
+                            std::span<const ShellStep> steps,
+                            std::span<const std::string> paths);
+
+  // For one run. The statuses in `allowed` are no failures, as 0 is none.
+  ShellWatch(std::span<const ShellStep> steps,
+             std::span<const uint32_t> allowed);
+
+  // Takes bytes from the pipe, and returns the first failure among them.
+  std::optional<Fault> AddReports(std::string_view bytes);
+  // Takes the shell's own status, after the reports that came before its exit.
+  std::optional<Fault> AddExit(int status) const;
+
+ private:
+  struct Progress {
+    uint64_t ends = 0;  // Of a stage. A loop may run it many times.
+    // The status that it would take over from the step that last reported
+    // within it, if that status was no failure.
+    int innocent_status = 0;
+  };
+
+  bool IsFault(int index, int status);
+  bool IsAllowed(int status) const;
+  bool FeedsAStage(int index) const;
+  bool HasLostItsReader(int index) const;
+  Progress& ProgressOf(int index) {
+    return index == ShellStep::kNoStep ? whole_ : progress_[index];
+  }
+
+  const std::span<const ShellStep> steps_;
+  const std::span<const uint32_t> allowed_;
+  std::vector<Progress> progress_;
+  Progress whole_;
+  std::string partial_line_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_PROGRAM_SHELL_WATCH_H_

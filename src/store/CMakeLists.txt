@@ -1,0 +1,2 @@
+millrace_library(store millrace_base millrace_proto absl::random_random
+                 PkgConfig::libxxhash)

@@ -1,0 +1,33 @@
+// What a file's name says about its contents.
+
+#ifndef MILLRACE_TEXT_FILE_NAMES_H_
+#define MILLRACE_TEXT_FILE_NAMES_H_
+
+#include <algorithm>
+#include <string_view>
+
+namespace millrace {
+
+// `extension` is in lower case, with its dot; `name` may be in any case.
+inline bool HasExtension(std::string_view name, std::string_view extension) {
+  return name.size() >= extension.size() &&
+         std::ranges::equal(
+             name.substr(name.size() - extension.size()), extension, {},
+             [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+}
+
+// Whether the file may start with a header, and have line breaks within quotes.
+// A suffix may follow the extension, as in a.csv.gz, a.csv.1 or a.csv-2024.
+inline bool IsTableName(std::string_view name) {
+  name.remove_prefix(name.rfind('/') + 1);
+  for (;; name = name.substr(0, name.find_last_of(".-"))) {
+    for (const std::string_view extension : {".csv", ".tsv", ".psv", ".tab"}) {
+      if (HasExtension(name, extension)) return true;
+    }
+    if (name.find_last_of(".-") == std::string_view::npos) return false;
+  }
+}
+
+}  // namespace millrace
+
+#endif  // MILLRACE_TEXT_FILE_NAMES_H_
