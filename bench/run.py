@@ -7,7 +7,9 @@ is 1 if a command fails or outputs differ; a missed goal is only reported.
 
 import argparse
 import os
+import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -42,6 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=absolute, help="where input is kept (BUILD/bench-data)")
     add("--books", type=absolute, help="a folder of real texts for the books row")
     add("--build", type=absolute, default=build, help="the build folder (build)")
+    add("--against", type=absolute, help="another build, to time in the peer's place")
     add("--commands", action="store_true", help="make the input, print the commands")
     args = parser.parse_args()
 
@@ -80,7 +83,7 @@ def verdict(
         text = f"{spread(cpu_costs, 3)} x the CPU time per byte of"
         goals = goal(f"at most {row.cpu_cost}", median(cpu_costs) <= row.cpu_cost)
     elif row.time_cost:
-        text = f"{spread(time_costs)} x the time of"
+        text = f"{spread(time_costs, 3)} x the time of"
         goals = goal(f"at most {row.time_cost}", median(time_costs) <= row.time_cost)
     else:
         speedups = [1 / cost for cost in time_costs]
@@ -93,9 +96,20 @@ def verdict(
     return f"{text} {comparison.peer.name}{goals}"
 
 
+def against(row: Row, workloads: Workloads, build: Path) -> Row:
+    """The row with another build of Millrace as its peer."""
+    ours = row.make(workloads)
+    theirs = row.make(replace(workloads, build=build)).ours
+    path = f"PATH={shlex.quote(str(build / 'bin'))}:$PATH; "
+    peer = replace(theirs, name="other build", command=path + theirs.command)
+    return Row(row.name, lambda _: replace(ours, peer=peer, size_ratio=1), time_cost=1.03)
+
+
 def run_row(
     row: Row, workloads: Workloads, runner: Runner, args: argparse.Namespace
 ) -> list[str]:
+    if args.against:
+        row = against(row, workloads, args.against)
     comparison = row.make(workloads)
     if args.commands:
         return ["", f"  {comparison.ours.command}", f"  {comparison.peer.command}"]

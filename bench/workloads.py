@@ -155,8 +155,9 @@ class Workloads:
 
     def wc_tree(self) -> Comparison:
         tree = self.data.linux_tree()
-        packed = self.mrrun("wc", self.data.concatenated(tree))
-        return Comparison(self.mrrun("wc", tree), replace(packed, name="8 files"))
+        wc = ("--encoding", "raw", "wc")  # A few of its files are not UTF-8.
+        packed = self.mrrun(*wc, self.data.concatenated(tree))
+        return Comparison(self.mrrun(*wc, tree), replace(packed, name="8 files"))
 
     def wc_watched(self) -> Comparison:
         watched = self.mrrun("--http", "0", "wc", self.words())

@@ -224,11 +224,25 @@ inline std::optional<int64_t> ParseInteger(std::string_view text) {
   return static_cast<int64_t>(negative ? 0 - magnitude : magnitude);
 }
 
+namespace detail {
+
+// Out of line, so that it takes no registers from the usual case.
+__attribute__((noinline, cold)) inline bool ParseTrimmed(std::string_view field,
+                                                         int64_t& number) {
+  field.remove_prefix(std::min(field.find_first_not_of(" \t"), field.size()));
+  const auto parsed =
+      ParseInteger(field.substr(0, field.find_last_not_of(" \t") + 1));
+  number = parsed.value_or(0);
+  return parsed.has_value();
+}
+
+}  // namespace detail
+
 // ParseInteger for a field as people type it, with spaces or tabs around it.
 inline std::optional<int64_t> ParsePaddedInteger(std::string_view field) {
-  if (const auto number = ParseInteger(field)) return number;
-  field.remove_prefix(std::min(field.find_first_not_of(" \t"), field.size()));
-  return ParseInteger(field.substr(0, field.find_last_not_of(" \t") + 1));
+  if (const auto number = ParseInteger(field)) return *number;
+  if (int64_t number = 0; detail::ParseTrimmed(field, number)) return number;
+  return std::nullopt;
 }
 
 }  // namespace sdk

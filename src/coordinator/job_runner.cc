@@ -10,6 +10,7 @@
 #include <iomanip>
 #include <optional>
 #include <sstream>
+#include <thread>
 
 #include "absl/random/random.h"
 #include "base/log.h"
@@ -168,7 +169,13 @@ class JobRunner::Job {
       service_->EndJob(result.ok());
     }
     if (resumable) keeper_->SyncJournal().IgnoreError();
-    Stop();
+    {
+      // Both mostly wait. Remove takes what a dying worker adds meanwhile.
+      const std::jthread clearing([&] {
+        if (!resumable) lock_->Clear();
+      });
+      Stop();
+    }
     if (!resumable) lock_->Remove();
 
     using enum JobSnapshot::State;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/checksum.h"
+#include "base/checksum.h"
 #include "engine/pair_batch.h"
 #include "engine/pair_codec.h"
 

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/checksum.h"
 #include "base/file.h"
 #include "engine/block_writer.h"
-#include "engine/checksum.h"
 
 namespace millrace {
 namespace {

@@ -5,12 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "records/packing.h"
-#include "store/job_folder.h"
-
-#define XXH_STATIC_LINKING_ONLY  // For a state on the stack.
-#include <xxhash.h>
-
 #include <cstdio>
 #include <filesystem>
 #include <utility>
@@ -18,12 +12,15 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_split.h"
+#include "base/checksum.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "records/format.h"
 #include "records/input_file.h"
+#include "records/packing.h"
 #include "records/split_reader.h"
 #include "records/walk.h"
+#include "store/job_folder.h"
 
 namespace millrace {
 namespace {
@@ -129,18 +126,17 @@ class Lister {
         File copy, File::Open(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0600));
     const absl::Cleanup remove_temporary = [&] { unlink(temporary.c_str()); };
 
-    XXH3_state_t hasher{};
-    XXH3_64bits_reset(&hasher);
+    RunningChecksum checksum;
     uint64_t size = 0;
     std::string buffer(kReadBytes, '\0');
     for (size_t count = buffer.size(); count == buffer.size(); size += count) {
       MR_ASSIGN_OR_RETURN(count, stream.Read(buffer.data(), buffer.size()));
-      XXH3_64bits_update(&hasher, buffer.data(), count);
+      checksum.Add({buffer.data(), count});
       MR_RETURN_IF_ERROR(copy.Write({buffer.data(), count}));
     }
     MR_RETURN_IF_ERROR(copy.Close());
 
-    const uint64_t hash = XXH3_64bits_digest(&hasher);
+    const uint64_t hash = checksum.value();
     const std::string path = fmt::format("{}/spool-{:016x}", spool_dir_, hash);
     if (std::rename(temporary.c_str(), path.c_str()) != 0) {
       return ErrnoError("create", path);

@@ -1,11 +1,11 @@
 #include "records/output_writer.h"
 
 #include <fcntl.h>
-#include <isa-l/crc64.h>
 #include <sys/stat.h>
 
 #include <utility>
 
+#include "base/checksum.h"
 #include "records/codec.h"
 
 namespace millrace {
@@ -15,11 +15,6 @@ constexpr size_t kBufferBytes = 256 << 10;
 // A write of this size is not worth copying.
 constexpr size_t kLargeWrite = 64 << 10;
 constexpr off_t kWritebackBytes = 4 << 20;
-
-uint64_t ExtendChecksum(uint64_t checksum, std::string_view bytes) {
-  return crc64_ecma_refl(
-      checksum, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-}
 
 absl::StatusOr<OutputSeal> SealOf(const std::string& path, uint64_t checksum) {
   MR_ASSIGN_OR_RETURN(const int64_t changed_ns, ChangeTimeOf(path));
@@ -52,7 +47,7 @@ class FileWriter : public OutputWriter {
   }
 
   absl::StatusOr<OutputSeal> Seal() const override {
-    return SealOf(out_.path(), checksum_);
+    return SealOf(out_.path(), checksum_.value());
   }
 
  private:
@@ -71,7 +66,7 @@ class FileWriter : public OutputWriter {
   }
 
   absl::Status WriteToFile(std::string_view bytes) {
-    checksum_ = ExtendChecksum(checksum_, bytes);
+    checksum_.Add(bytes);
     MR_RETURN_IF_ERROR(out_.file().Write(bytes));
     written_ += std::ssize(bytes);
     // Whole steps only: a page that is under writeback may block its writer.
@@ -91,7 +86,7 @@ class FileWriter : public OutputWriter {
   std::unique_ptr<char[]> buffer_ =
       std::make_unique_for_overwrite<char[]>(kBufferBytes);
   size_t buffered_ = 0;
-  uint64_t checksum_ = 0;
+  RunningChecksum checksum_;
   off_t written_ = 0;
   off_t written_back_ = 0;
 };
@@ -113,10 +108,12 @@ absl::StatusOr<OutputSeal> ReadSeal(const std::string& path) {
   MR_ASSIGN_OR_RETURN(OutputSeal seal, SealOf(path, 0));
   MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   const auto buffer = std::make_unique_for_overwrite<char[]>(kBufferBytes);
+  RunningChecksum checksum;
   for (size_t count = kBufferBytes; count == kBufferBytes;) {
     MR_ASSIGN_OR_RETURN(count, file.Read(buffer.get(), kBufferBytes));
-    seal.set_checksum(ExtendChecksum(seal.checksum(), {buffer.get(), count}));
+    checksum.Add({buffer.get(), count});
   }
+  seal.set_checksum(checksum.value());
   return seal;
 }
 

@@ -1,2 +1,1 @@
-millrace_library(store millrace_base millrace_proto absl::random_random
-                 PkgConfig::libxxhash)
+millrace_library(store millrace_base millrace_proto absl::random_random)

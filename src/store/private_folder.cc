@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/checksum.h"
 #include "store/folders.h"
 #include "store/job_folder.h"
 
@@ -55,8 +55,7 @@ std::string SideFolder(const std::string& output_dir) {
   std::error_code ignored;
   const std::string path = std::filesystem::weakly_canonical(
       std::filesystem::absolute(JobFolder(output_dir), ignored), ignored);
-  return fmt::format("/tmp/millrace-{}-{:016x}", geteuid(),
-                     XXH3_64bits(path.data(), path.size()));
+  return fmt::format("/tmp/millrace-{}-{:016x}", geteuid(), Checksum(path));
 }
 
 absl::Status MakeSideFolder(const std::string& output_dir) {

@@ -57,7 +57,7 @@ TEST_F(MachineTest, TheDefaultsFitACgroup) {
   if (Run("unshare -rm mount -t tmpfs none /sys/fs/cgroup").status != 0) {
     GTEST_SKIP() << "this user cannot mount a file system";
   }
-  Succeeds("seq -f '%099.0f' 2000000 | rev > in");
+  Succeeds("head -c 150M /dev/urandom | base64 > in");
   dir_.Write("limited.sh", R"(
     mount -t tmpfs none /sys/fs/cgroup
     mkdir /sys/fs/cgroup/memory
@@ -68,8 +68,13 @@ TEST_F(MachineTest, TheDefaultsFitACgroup) {
 }
 
 TEST_F(MachineTest, ASoftLimitOnOpenFilesIsRaised) {
-  Succeeds("ulimit -S -n 64; mrrun -j 64 -o out wc a");
-  EXPECT_THAT(Output(), ElementsAre("x 2", "y 1"));
+  // Each mapper waits until all the workers run one.
+  Succeeds(
+      "mkdir running; seq 100 163 > in; ulimit -S -n 64; mrrun -j 64 -o out "
+      "--split-size 4 in "
+      "--mapper 'read n; touch running/$n; until set -- running/*; [ $# = 64 "
+      "]; do sleep 0.2; done; echo $n'");
+  EXPECT_EQ(Output(), SortedLines(dir_.Read("in")));
 }
 
 TEST_F(MachineTest, AWorkerWaitsForACoordinatorThatIsPlanning) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
+#include "base/checksum.h"
 #include "base/parallel.h"
 #include "records/input_file.h"
 #include "store/folders.h"
@@ -95,13 +95,14 @@ bool SameFile(const Piece& a, const Piece& b) {
 }
 
 uint64_t Mix(uint64_t hash, std::string_view text) {
-  return XXH3_64bits_withSeed(text.data(), text.size(), hash);
+  return Checksum(text, hash);
 }
 
 uint64_t Mix(uint64_t hash, const FileStamp& stamp) {
   const std::array<uint64_t, 2> fields = {
       stamp.size(), static_cast<uint64_t>(stamp.modified_ns())};
-  return XXH3_64bits_withSeed(fields.data(), sizeof(fields), hash);
+  return Checksum(
+      {reinterpret_cast<const char*>(fields.data()), sizeof(fields)}, hash);
 }
 
 absl::Status CheckUnchanged(const std::string& path, const FileStamp& stamp) {
