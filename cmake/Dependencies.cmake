@@ -1,4 +1,4 @@
-# Finds the libraries. scripts/build.sh lists the Debian packages that hold them.
+# Finds the libraries. scripts/lib/packages.txt lists the Debian packages that hold them.
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(Protobuf REQUIRED)
@@ -8,10 +8,14 @@ find_package(nlohmann_json REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-foreach(module grpc++ libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
+# gRPC's description names RE2, but not the libraries that a static RE2 needs.
+pkg_check_modules(grpc++ REQUIRED QUIET IMPORTED_TARGET GLOBAL grpc++ re2)
+foreach(module libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
                libpcre2-8 libzstd liblz4 liblzma libcrypto)
   pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
 endforeach()
 find_package(BZip2 REQUIRED)
+find_path(CONCURRENTQUEUE_INCLUDE blockingconcurrentqueue.h REQUIRED
+          PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel)
 # Static if possible, so that a job without --http does not pay to load it.
 find_library(LIBEVENT NAMES libevent.a event REQUIRED)

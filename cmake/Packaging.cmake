@@ -26,7 +26,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/millrace
         PATTERN CMakeLists.txt EXCLUDE)
 
 # The notices of the libraries that are compiled into the programs.
-foreach(library grpc++ protobuf absl event cli11 concurrentqueue asio hwy)
+foreach(library grpc++ protobuf absl re2 event cli11 concurrentqueue asio hwy)
   install(FILES /usr/share/doc/lib${library}-dev/copyright OPTIONAL
           DESTINATION share/doc/millrace/third-party RENAME ${library})
 endforeach()

@@ -3,7 +3,7 @@
 #ifndef MILLRACE_BASE_CHANNEL_H_
 #define MILLRACE_BASE_CHANNEL_H_
 
-#include <concurrentqueue/blockingconcurrentqueue.h>
+#include <blockingconcurrentqueue.h>
 
 #include <chrono>
 #include <iterator>

@@ -23,6 +23,11 @@ class PluginProgram;
 PluginProgram* running = nullptr;
 MrBytes current_key = {};
 
+std::optional<std::string_view> KeyInHand() {
+  if (current_key.data == nullptr) return std::nullopt;
+  return View(current_key);
+}
+
 class PluginProgram : public Program {
  public:
   PluginProgram(const MrPlugin& plugin, ProgramIdentity identity)
@@ -97,8 +102,7 @@ class PluginProgram : public Program {
 
   std::optional<std::string_view> CurrentKey() const override {
     if (failed_key_) return failed_key_;
-    if (current_key.data == nullptr) return std::nullopt;
-    return View(current_key);
+    return KeyInHand();
   }
 
   // The functions of MrHost.
@@ -207,8 +211,7 @@ class PluginProgram : public Program {
     const bool failed = std::exchange(rejected_pair_, false) || result != 0;
     if (!failed && host_error_.ok()) failed_key_.reset();
     if (!host_error_.ok() || !failed) return host_error_;
-    failed_key_.reset();
-    failed_key_ = CurrentKey();
+    failed_key_ = KeyInHand();
     return absl::AbortedError(fmt::format(
         "{} of {} failed: {}", function, identity_.name(),
         failure_.empty() ? "no reason given" : std::exchange(failure_, {})));

@@ -363,7 +363,8 @@ TEST_F(JobTest, AFullDiskIsAClearErrorThatCanBeResumed) {
         Run(fmt::format(fmt::runtime(small_disk), kilobytes,
                         "! mrrun -o disk/out moody.so n? && ! ls "
                         "disk/out/mr-out-* 2> /dev/null && "
-                        "mount -o remount,size=9m disk && mrrun -q -o disk/out "
+                        "mount --options-mode ignore -o remount,size=9m disk "
+                        "&& mrrun -q -o disk/out "
                         "moody.so n? --resume && "
                         "cat disk/out/mr-out-* | sort -u | grep -c \" 1$\""));
     EXPECT_THAT(job.err, HasSubstr("No space left on device")) << kilobytes;

@@ -1,9 +1,5 @@
 # Whole jobs on a file system of the tests' own.
-pkg_check_modules(fuse3 QUIET IMPORTED_TARGET fuse3)
-if(NOT fuse3_FOUND)
-  message(WARNING "Skipping tests/mounts: they need libfuse3")
-  return()
-endif()
+pkg_check_modules(fuse3 REQUIRED QUIET IMPORTED_TARGET fuse3)
 millrace_test(mounts PkgConfig::fuse3)
 target_sources(mounts_test PRIVATE test_mount.cc)
 target_compile_definitions(mounts_test PRIVATE FUSE_USE_VERSION=31)
