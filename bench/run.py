@@ -102,7 +102,9 @@ def against(row: Row, workloads: Workloads, build: Path) -> Row:
     theirs = row.make(replace(workloads, build=build)).ours
     path = f"PATH={shlex.quote(str(build / 'bin'))}:$PATH; "
     peer = replace(theirs, name="other build", command=path + theirs.command)
-    return Row(row.name, lambda _: replace(ours, peer=peer, size_ratio=1), time_cost=1.03)
+    return Row(
+        row.name, lambda _: replace(ours, peer=peer, size_ratio=1), time_cost=1.03
+    )
 
 
 def run_row(

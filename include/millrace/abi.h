@@ -59,6 +59,8 @@ typedef struct MrChunk {
   // 0 too, all of `text`.
   uint32_t lines_per_record;
   uint32_t record_bytes;
+  // Since version 2: 1 if its first record is the first of the file.
+  uint32_t starts_file;
 } MrChunk;
 
 // The host's functions. The table lives as long as the process, and the host

@@ -63,6 +63,8 @@ class Chunk {
   // Which INPUT argument the file came from, from 0.
   uint32_t input() const { return chunk_.input; }
 
+  // Whether its first record is the first of the file, and so may be a header.
+  bool starts_file() const { return chunk_.starts_file != 0; }
   // False under --records fixed:N and --records file.
   bool has_lines() const { return chunk_.lines_per_record > 0; }
 

@@ -240,6 +240,7 @@ __attribute__((noinline, cold)) inline bool ParseTrimmed(std::string_view field,
 
 // ParseInteger for a field as people type it, with spaces or tabs around it.
 inline std::optional<int64_t> ParsePaddedInteger(std::string_view field) {
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion): GCC copies one slowly.
   if (const auto number = ParseInteger(field)) return *number;
   if (int64_t number = 0; detail::ParseTrimmed(field, number)) return number;
   return std::nullopt;

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <optional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -85,7 +85,7 @@ class Grep {
     if (pattern_.find('\n') != std::string::npos) {
       throw std::invalid_argument("a pattern cannot hold a newline");
     }
-    if (UnicodeRegex::IsNeededFor(pattern_)) unicode_.emplace(pattern_);
+    unicode_ = UnicodeRegex::IfNeededFor(pattern_);
     clues_ = is_plain_
                  ? std::vector{pattern_}
                  : FindClues(unicode_ ? unicode_->loose_pattern() : pattern_);
@@ -114,15 +114,13 @@ class Grep {
 
  private:
   bool Matches(std::string_view line) {
+    if (unicode_ && !IsAscii(line)) return unicode_->Matches(line);
     const re2::StringPiece piece(line.data(), line.size());
-    if (unicode_ && !IsAscii(line) ? unicode_->Matches(line)
-                                   : RE2::PartialMatch(piece, regex_))
-      return true;
+    if (RE2::PartialMatch(piece, regex_)) return true;
     // Nothing matches a byte that is not UTF-8, so such a line is tried as
     // bytes.
-    return !IsAscii(line) && (!unicode_ || IsAscii(pattern_)) &&
-           !RE2::FullMatch(piece, utf8_text_) && byte_regex_.ok() &&
-           RE2::PartialMatch(piece, byte_regex_);
+    return !IsAscii(line) && !RE2::FullMatch(piece, utf8_text_) &&
+           byte_regex_.ok() && RE2::PartialMatch(piece, byte_regex_);
   }
 
   static RE2::Options AsBytes() {
@@ -140,7 +138,7 @@ class Grep {
   const RE2 regex_{pattern_, RE2::Quiet};
   const RE2 byte_regex_{pattern_, AsBytes()};
   const RE2 utf8_text_{".*"};
-  std::optional<UnicodeRegex> unicode_;
+  std::unique_ptr<UnicodeRegex> unicode_;
   std::vector<std::string> clues_;
   std::vector<size_t> found_;  // Where each clue next is.
   std::string lower_;

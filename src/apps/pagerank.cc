@@ -43,13 +43,14 @@ std::string_view TakeField(std::string_view& text) {
   return field;
 }
 
-// A name may start with a URL's escape, as %C3%89ire does.
+// A name may start with a URL's escape, as %C3%89ire does; %date is a comment.
 bool IsComment(std::string_view word) {
-  constexpr std::string_view kHex = "0123456789ABCDEF";
-  return word.starts_with('#') ||
-         (word.starts_with('%') &&
-          (word.size() < 3 ||
-           word.substr(1, 2).find_first_not_of(kHex) != word.npos));
+  if (!word.starts_with('%')) return word.starts_with('#');
+  const std::string_view digits = word.substr(1, 2);
+  return digits.size() < 2 ||
+         digits.find_first_not_of("0123456789ABCDEFabcdef") != digits.npos ||
+         (digits.find_first_not_of("abcdef") == digits.npos &&
+          !word.substr(3).starts_with('%'));
 }
 
 // The one name in a cell of a CSV file; empty if it holds none, or several.
@@ -76,7 +77,8 @@ class PageRank {
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
     for (const std::string_view line : chunk.Lines()) {
       if (reads_edges_) {
-        MapEdge(line, out);
+        MapEdge(line, chunk.starts_file() && line.data() == chunk.text().data(),
+                out);
       } else {
         MapNode(line, out);
       }
@@ -103,7 +105,7 @@ class PageRank {
   }
 
  private:
-  void MapEdge(std::string_view line, millrace::Emitter& out) {
+  void MapEdge(std::string_view line, bool is_first, millrace::Emitter& out) {
     std::string_view rest = line;
     std::string_view source = TakeField(rest);
     if (source.empty() || IsComment(source)) return;
@@ -114,7 +116,7 @@ class PageRank {
       source = NameIn(left);
       target = NameIn(right);
       rest = {};
-      if (IsHeader(source, target)) return;
+      if (is_first && IsHeader(source, target)) return;
     }
     if (source.empty() || target.empty() || !TakeField(rest).empty()) {
       throw std::invalid_argument(

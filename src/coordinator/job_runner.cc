@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "absl/random/random.h"
+#include "base/atomic_file.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "coordinator/core/commit.h"
@@ -20,6 +21,7 @@
 #include "coordinator/job_setup.h"
 #include "coordinator/scheduler_thread.h"
 #include "coordinator/service.h"
+#include "status/report.h"
 
 namespace millrace {
 namespace {
@@ -69,9 +71,7 @@ class JobRunner::Job {
     display_.reset();
     Stop();
     if (status.ok()) {
-      status =
-          SaveEarlyReport(options_.display,
-                          Labelled({.state = JobSnapshot::State::kSucceeded}));
+      status = ReportEarlierSuccess();
     } else {
       ReportFailedStart(options_, status);
     }
@@ -85,6 +85,11 @@ class JobRunner::Job {
   absl::Status Start() {
     const std::string& dir = options_.output_dir;
     MR_ASSIGN_OR_RETURN(lock_, JobLock::Acquire(dir));
+    if (const std::string& report = options_.display.report;
+        options_.resume && !report.empty()) {
+      MR_RETURN_IF_ERROR(CheckReportPath(report));
+      old_report_ = ReadFile(report).value_or("");
+    }
     MR_RETURN_IF_ERROR(SaveEarlyReport(options_.display, Labelled({})));
     MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, *lock_));
     if (setup_.finished) return absl::OkStatus();
@@ -138,6 +143,16 @@ class JobRunner::Job {
     }
     setup_.history = {};
     return workers_ == nullptr ? absl::OkStatus() : workers_->release();
+  }
+
+  // The report of the run that did the work has its counters, so it comes back.
+  absl::Status ReportEarlierSuccess() const {
+    if (IsReportOfSuccess(old_report_, setup_.request.job().job_id())) {
+      return WriteFileAtomically(options_.display.report, old_report_,
+                                 Durability::kUnsynced);
+    }
+    return SaveEarlyReport(options_.display,
+                           Labelled({.state = JobSnapshot::State::kSucceeded}));
   }
 
   void CatchSignals() {
@@ -213,6 +228,7 @@ class JobRunner::Job {
 
   JobSnapshot Labelled(JobSnapshot snapshot) const {
     snapshot.output_dir = options_.output_dir;
+    snapshot.job_id = setup_.request.job().job_id();
     snapshot.date = date_;
     snapshot.hidden_inputs = setup_.hidden_inputs;
     if (workers_ == nullptr) snapshot.worker_command = WorkerCommand(options_);
@@ -227,6 +243,7 @@ class JobRunner::Job {
   const OwnWorkers* const workers_;
   const std::shared_ptr<Shared> shared_;
   const std::time_t date_ = std::time(nullptr);
+  std::string old_report_;
   Channel<Chore> chores_;
   std::optional<JobLock> lock_;
   JobSetup setup_;

@@ -43,6 +43,7 @@ absl::StatusOr<JobRequest> MakeRequest(const JobOptions& options,
   MR_ASSIGN_OR_RETURN(Listing listing,
                       ListInputs(inputs, SpoolFolder(options.output_dir)));
   hidden_inputs = listing.hidden;
+  request.set_walks_output_dir(listing.walks_output_dir);
   for (Piece& file : listing.files) *request.add_files() = std::move(file);
   request.set_inputs(listing.inputs);
   return request;
@@ -121,10 +122,13 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
     if (!options.resume) MR_RETURN_IF_ERROR(RefuseToClearWork(earlier, dir));
   }
   const bool may_resume = options.resume && earlier.request;
-  // Unfinished work is that of a later job than the result's.
+  // Unfinished work is that of a later job than the result's. With --overwrite
+  // the user may know of a change that no stamp shows.
   const std::optional<Receipt> receipt =
-      options.resume && (committed || earlier.done.empty()) ? ReadReceipt(dir)
-                                                            : std::nullopt;
+      options.resume &&
+              (committed || (!options.overwrite && earlier.done.empty()))
+          ? ReadReceipt(dir)
+          : std::nullopt;
   const auto old_output = OutputToReplace(dir, options.overwrite);
   // Refuse before reading a pipe, unless the output may be this very job's.
   if (!receipt && !(committed && may_resume))
@@ -135,7 +139,10 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
   MR_RETURN_IF_ERROR(lock.CheckStillOurs());
   if (receipt) {
     setup.finished = IsAlreadyDone(*receipt, setup.request, options);
-    if (setup.finished) return setup;
+    if (setup.finished) {
+      setup.request.mutable_job()->set_job_id(receipt->job_id());
+      return setup;
+    }
     MR_RETURN_IF_ERROR(
         WithContext(old_output.status(),
                     "the options, the code, the input or the result has "

@@ -44,6 +44,7 @@ void MapInput::CutRecord() {
   current_->text.size = size;
   current_->records = 1;
   uncut_.text = Bytes(text.substr(size));
+  uncut_.starts_file = 0;
   ++uncut_.first_record;
   --uncut_.records;
 }

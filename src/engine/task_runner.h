@@ -45,8 +45,8 @@ class TaskRunner {
   const JobSpec& job_;
   Program& program_;
   Workspace workspace_;
-  uint64_t window_bytes_ =
-      0;  // Spared from it for maps, as their input needed.
+  // How much of it maps leave to their decoders: the most that one has needed.
+  uint64_t window_bytes_ = 0;
   const Attempt* running_ = nullptr;
 };
 

@@ -247,7 +247,7 @@ absl::Status QueueFile::Append(const ChangeBatch& batch) {
   JobTally live = live_;
   (live += batch.added) -= batch.removed;
   if (batch.added.jobs > 0) {
-    // With the copy that a rewrite makes.
+    // A rewrite copies all the unfinished jobs, so they count again.
     MR_RETURN_IF_ERROR(CheckFreeSpace(
         batch.records.size() + live.bytes +
         batch.added.jobs * (sizeof(FrameHeader) + kRemovalBytes) +
@@ -276,7 +276,7 @@ absl::Status QueueFile::Store(ChangeBatch& batch) {
     }
     if (dead_bytes() >
         live_.bytes / 4 + FirstLine().size() + 2 * sizeof(FrameHeader)) {
-      Rewrite({}).IgnoreError();  // The next line says what is wrong.
+      Rewrite({}).IgnoreError();  // If it mattered, Append fails too.
     }
     MR_RETURN_IF_ERROR(Append(batch));
   }

@@ -92,9 +92,11 @@ class CommandProgram : public Program {
     if (command) return absl::OkStatus();
     absl::StatusOr<ShellCommand> prepared =
         ShellCommand::Prepare(text, context_->job, TaskVariables(*context_));
-    if (prepared.ok()) command = *std::move(prepared);
-    return WithContext(prepared.status(),
-                       fmt::format("the {} {} cannot run", role, Quoted(text)));
+    MR_RETURN_IF_ERROR(
+        WithContext(prepared.status(),
+                    fmt::format("the {} {} cannot run", role, Quoted(text))));
+    command = *std::move(prepared);
+    return absl::OkStatus();
   }
 
   std::string DescribeTaskInput() const {

@@ -164,9 +164,10 @@ class PluginProgram : public Program {
       return absl::OkStatus();
     }
     return absl::AbortedError(
-        "the text is not UTF-8, so its words would be cut apart; name its "
-        "encoding, as in --encoding windows-1252, or give --encoding raw to "
-        "let words end at such bytes");
+        "the text is not UTF-8, so its words would be cut apart. If only a few "
+        "bytes of the input are like that, let words end at them with "
+        "--encoding raw; if all of it has another encoding, name that, as in "
+        "--encoding windows-1252");
   }
 
   // Makes `pairs` keep the promises in the plugin's traits, or says why not.

@@ -74,12 +74,21 @@ class Checker {
   // The path to write in place of the step's first word; empty if the shell
   // finds it by itself.
   absl::StatusOr<std::string> FindProgram(const ShellStep& step) const {
-    if (step.words.empty() || step.words[0].empty() || step.calls_function) {
+    if (step.needs_bash) {
+      // Elsewhere it is a missing program, which a condition takes for "no".
+      MR_ASSIGN_OR_RETURN(const auto lacks_it, Complaint("[[ x ]]"));
+      if (!lacks_it) return "";
+      return absl::InvalidArgumentError(
+          "sh has no [[ ]] and no (( )); use [ ], or put the command in a bash "
+          "script");
+    }
+    if (step.words.empty() || step.words[0].empty() ||
+        step.function != ShellStep::kNoStep) {
       return "";
     }
     const std::string& name = step.words[0];
     const bool must_exist =
-        step.runs_first && step.use == ShellStep::Use::kNone;
+        step.runs_first && step.use != ShellStep::Use::kTested;
     const bool is_path = name.find('/') != std::string::npos;
     fs::path path = is_path ? folder_ / name : OnPath(name);
     const bool is_ours = path.empty();

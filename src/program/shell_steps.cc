@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -11,6 +11,7 @@
 namespace millrace {
 namespace {
 
+using Kind = ShellStep::Kind;
 using Use = ShellStep::Use;
 constexpr int kNoStep = ShellStep::kNoStep;
 constexpr std::string_view kWordEnds = " \t\n;&|<>()";
@@ -29,6 +30,7 @@ class Scanner {
 
   std::vector<ShellStep> Scan() && {
     List();
+    for (ShellStep& step : steps_) step.is_background &= reads_process_id_;
     return std::move(steps_);
   }
 
@@ -36,6 +38,7 @@ class Scanner {
   struct HereDocument {
     std::string last_line;
     bool strips_tabs;
+    bool expands;
   };
 
   // Tokens.
@@ -83,10 +86,24 @@ class Scanner {
       for (const HereDocument& document : std::exchange(documents_, {})) {
         while (!AtEnd()) {
           while (document.strips_tabs && Rest().starts_with('\t')) ++at_;
+          const size_t start = at_;
           if (TakeThrough('\n') == document.last_line) break;
+          if (document.expands) DocumentLine(start);
         }
       }
     }
+  }
+
+  // Reads a line of a here-document again, for the commands in it.
+  void DocumentLine(size_t start) {
+    const size_t first = steps_.size();
+    const size_t token_end = token_end_;
+    for (at_ = start; !AtEnd() && text_[at_] != '\n';) {
+      if (!Take("\"")) WordPart(/*in_quotes=*/true);
+    }
+    ++at_;
+    token_end_ = token_end;
+    DropSubstitutions(first);
   }
 
   // Words.
@@ -109,6 +126,22 @@ class Scanner {
     return text_.substr(end).starts_with(')');
   }
 
+  // The shell unescapes their text before it reads that, and we cannot.
+  void Backquotes() {
+    size_t end = at_;
+    bool has_escapes = false;
+    for (; end < text_.size() && text_[end] != '`'; ++end) {
+      if (text_[end] != '\\') continue;
+      has_escapes |= text_.substr(++end, 1).find_first_of("\\`$\"") == 0;
+    }
+    if (!has_escapes) {
+      const std::string_view whole = std::exchange(text_, text_.substr(0, end));
+      List();
+      text_ = whole;
+    }
+    at_ = end + 1;
+  }
+
   // Takes a character, a quotation or an expansion, and adds it to `word_`.
   void WordPart(bool in_quotes) {
     const char c = text_[at_++];
@@ -120,9 +153,12 @@ class Scanner {
     } else if (c == '"') {
       while (!AtEnd() && !Take("\"")) WordPart(/*in_quotes=*/true);
     } else if (c == '`') {
-      while (!AtEnd() && !Take("`")) at_ += text_[at_] == '\\' ? 2 : 1;
+      Backquotes();
       expands_ = true;
     } else if (c == '$') {
+      status_reads_ +=
+          Rest().starts_with('?') || Rest().starts_with("{?") ? 1 : 0;
+      reads_process_id_ |= Rest().starts_with('!') || Rest().starts_with("{!");
       if (AtArithmetic() && Take("(")) {
         SkipBrackets('(', ')', in_quotes);
       } else if (Take("(")) {
@@ -159,8 +195,13 @@ class Scanner {
     const bool starts_document = text_.substr(sign, at_ - sign) == "<<";
     const bool strips_tabs = starts_document && Take("-");
     SkipBlanks();
+    const size_t start = at_;
     Word();
-    if (starts_document) documents_.push_back({word_, strips_tabs});
+    if (starts_document) {
+      documents_.push_back(
+          {word_, strips_tabs,
+           /*expands=*/text_.substr(start, at_ - start) == word_});
+    }
     return true;
   }
 
@@ -175,13 +216,15 @@ class Scanner {
          SkipBlankLines()) {
       const size_t start = at_;
       const size_t first = steps_.size();
+      const int earlier_reads = status_reads_;
       AndOr();
-      if (text_.substr(start, at_ - start).find("$?") != std::string::npos) {
-        SetUse(previous, first, Use::kTested);
-      }
+      Consume(previous, first,
+              status_reads_ > earlier_reads ? Use::kTested : Use::kNone);
       previous = first;
       if (Take("&")) {
-        if (text_.find("$!") != std::string::npos) MarkBackground(first);
+        Consume(first, steps_.size(), Use::kNone);
+        for (size_t i = first; i < steps_.size(); ++i)
+          steps_[i].is_background = true;
       } else if (!Rest().starts_with(";;")) {
         Take(";");
       }
@@ -193,9 +236,10 @@ class Scanner {
     const size_t first = steps_.size();
     for (Pipeline();; Pipeline()) {
       if (Take("&&")) {
-        SetUse(first, steps_.size(), Use::kGuard);
+        for (const int step : LastSteps(first, steps_.size()))
+          SetUse(step, Use::kGuard);
       } else if (Take("||")) {
-        SetUse(first, steps_.size(), Use::kTested);
+        Consume(first, steps_.size(), Use::kTested);
       } else {
         return;
       }
@@ -208,31 +252,41 @@ class Scanner {
     const size_t first = steps_.size();
     const bool negated = TakeKeyword("!");
     for (int writer = kNoStep;; SkipBlankLines()) {
-      const int index = Command();
+      const int stage = static_cast<int>(steps_.size());
+      steps_.emplace_back();
+      const int command = Command();
+      steps_[command].runs_first &= opens_text;
       const bool has_reader = !Rest().starts_with("||") && Take("|");
-      steps_[index].runs_first &= opens_text;
-      if (writer != kNoStep) steps_[writer].reader = index;
-      if (writer != kNoStep || has_reader) MarkStage(index);
+      if (writer == kNoStep && !has_reader) break;
+      steps_[stage] = {.kind = Kind::kStage,
+                       .begin = steps_[command].begin,
+                       .end = steps_[command].end,
+                       .parent = parent_,
+                       .is_last = !has_reader};
+      steps_[command].parent = stage;
+      if (writer != kNoStep) steps_[writer].reader = stage;
       if (!has_reader) break;
-      writer = index;
+      writer = stage;
     }
-    if (negated) SetUse(first, steps_.size(), Use::kTested);
+    if (negated) Consume(first, steps_.size(), Use::kTested);
   }
 
   // Returns its step.
   int Command() {
     SkipBlanks();
     const int index = static_cast<int>(steps_.size());
-    steps_.push_back({.begin = at_, .runs_first = true});
-    const bool is_compound = Compound() || !Simple(index);
+    steps_.push_back(
+        {.begin = at_, .parent = parent_, .is_last = true, .runs_first = true});
+    const int outer = std::exchange(parent_, index);
+    const Kind kind = Compound() ? Kind::kCompound : SimpleOrFunction(index);
     while (Redirection()) continue;
-    steps_[index].is_compound = is_compound;
+    parent_ = outer;
+    steps_[index].kind = kind;
     steps_[index].end = std::max(token_end_, steps_[index].begin);
     return index;
   }
 
-  // False if it turns out to define a function.
-  bool Simple(int index) {
+  Kind SimpleOrFunction(int index) {
     std::vector<std::string> words;
     for (;;) {
       while (Redirection()) continue;
@@ -243,10 +297,10 @@ class Scanner {
           Subshell();
           continue;
         }
-        functions_.insert(words.begin(), words.end());
+        if (!words.empty()) functions_[words.back()] = index;
         SkipBlankLines();
         Command();
-        return false;
+        return Kind::kFunction;
       }
       if (AtEnd() || kWordEnds.find(text_[at_]) != std::string::npos) break;
       std::string word = Word();
@@ -256,12 +310,15 @@ class Scanner {
         if (IsAssignment(as_written)) continue;
         steps_[index].name_begin = start;
         steps_[index].name_end = at_;
-        steps_[index].calls_function = functions_.contains(word);
+        if (functions_.contains(word))
+          steps_[index].function = functions_[word];
       }
       words.push_back(std::move(word));
     }
+    // Only a bare assignment ends with the status of a substitution.
+    if (!words.empty()) DropSubstitutions(index + 1);
     steps_[index].words = std::move(words);
-    return true;
+    return Kind::kSimple;
   }
 
   // False if none starts here.
@@ -269,6 +326,7 @@ class Scanner {
     if (AtArithmetic() && Take("(")) {
       SkipBrackets('(', ')', /*in_quotes=*/false);
       token_end_ = std::min(at_, text_.size());
+      steps_[parent_].needs_bash = true;
     } else if (Take("(")) {
       Subshell();
     } else if (TakeKeyword("{")) {
@@ -290,10 +348,12 @@ class Scanner {
            SkipBlanks()) {
         WordOrSign();
       }
+      DropSubstitutions(parent_ + 1);
       LoopBody();
     } else if (TakeKeyword("case")) {
       Case();
-    } else if (TakeKeyword("[[")) {  // Where sh is bash.
+    } else if (TakeKeyword("[[")) {
+      steps_[parent_].needs_bash = true;
       for (; !AtEnd() && !TakeKeyword("]]"); SkipBlanks()) WordOrSign();
     } else {
       return false;
@@ -315,7 +375,7 @@ class Scanner {
   void Condition() {
     const size_t first = steps_.size();
     List();
-    SetUse(first, steps_.size(), Use::kTested);
+    Consume(first, steps_.size(), Use::kTested);
   }
 
   void LoopBody() {
@@ -327,6 +387,7 @@ class Scanner {
   void Case() {
     SkipBlanks();
     Word();
+    DropSubstitutions(parent_ + 1);
     SkipBlankLines();
     Take("in");
     for (SkipBlankLines(); !AtEnd() && !TakeKeyword("esac"); SkipBlankLines()) {
@@ -338,39 +399,55 @@ class Scanner {
 
   // What is learnt about steps after they have been passed.
 
-  void MarkStage(int index) {
-    steps_[index].is_stage = true;
-    for (size_t i = index + 1; i < steps_.size(); ++i) {
-      if (steps_[i].stage == kNoStep) steps_[i].stage = index;
-    }
-  }
-
-  void MarkBackground(size_t first) {
-    for (size_t i = first; i < steps_.size(); ++i) {
-      steps_[i].is_background = true;
-    }
-  }
-
-  // A test of a pipeline sees only its last stage, so the others keep their
-  // use.
-  void SetUse(size_t first, size_t end, Use use) {
+  // Those in [first, end) whose status may become that of the step being read.
+  std::vector<int> LastSteps(size_t first, size_t end) const {
+    std::vector<int> last;
     for (size_t i = first; i < end; ++i) {
-      bool is_seen = true;
-      for (int step = static_cast<int>(i); std::cmp_greater_equal(step, first);
-           step = steps_[step].stage) {
-        is_seen &= steps_[step].reader == kNoStep;
-      }
-      if (is_seen) steps_[i].use = std::max(steps_[i].use, use);
+      if (steps_[i].is_last && steps_[i].parent == parent_)
+        last.push_back(static_cast<int>(i));
+    }
+    return last;
+  }
+
+  // Says that their status goes no further.
+  void Consume(size_t first, size_t end, Use use) {
+    for (const int step : LastSteps(first, end)) {
+      SetUse(step, use);
+      steps_[step].is_last = false;
     }
   }
 
-  const std::string_view text_;
+  // The steps from `first` on are in substitutions whose status nothing takes.
+  void DropSubstitutions(size_t first) {
+    Consume(first, steps_.size(), Use::kNone);
+    for (size_t i = first; i < steps_.size(); ++i) {
+      steps_[i].exits_unseen =
+          !steps_[i].words.empty() && steps_[i].words[0] == "exit";
+    }
+  }
+
+  // It holds for the steps that may pass their status on to this one, too.
+  void SetUse(int index, Use use) {
+    if (steps_[index].use >= use) return;
+    steps_[index].use = use;
+    if (steps_[index].function != kNoStep && use == Use::kTested)
+      SetUse(steps_[index].function, use);
+    for (int i = index + 1;
+         i < std::ssize(steps_) && steps_[i].begin <= steps_[index].end; ++i) {
+      if (steps_[i].is_last && steps_[i].parent == index) SetUse(i, use);
+    }
+  }
+
+  std::string_view text_;
   size_t at_ = 0;
   size_t token_end_ = 0;  // Of the last token: before blanks and comments.
   std::string word_;
   bool expands_ = false;
   std::vector<HereDocument> documents_;  // Those whose text is yet to come.
-  std::set<std::string> functions_;
+  std::map<std::string, int> functions_;
+  int parent_ = kNoStep;
+  int status_reads_ = 0;  // How often `$?` has been met.
+  bool reads_process_id_ = false;
   std::vector<ShellStep> steps_;
 };
 

@@ -11,40 +11,50 @@
 
 namespace millrace {
 
-// A simple command, or a compound one such as a subshell or a loop.
 struct ShellStep {
-  // What becomes of its status.
+  enum class Kind {
+    kSimple,
+    kCompound,  // Such as a subshell or a loop.
+    kFunction,  // A definition, whose child is the body.
+    kStage,     // Of a pipeline with several. Its child is the next step.
+    kNothing,   // The place of a stage, in a pipeline of one command.
+  };
+  // What the shell does with its status, besides passing it on.
   enum class Use {
-    kNone,    // It is dropped, or becomes that of what encloses it.
+    kNone,
     kGuard,   // It stands before `&&`.
     kTested,  // By `||`, `if`, `while`, `!` or `$?`: the user handles it.
   };
   static constexpr int kNoStep = -1;
 
+  Kind kind = Kind::kNothing;
   size_t begin = 0;
   size_t end = 0;
-  bool is_compound = false;
-  // Those of a simple command, without assignments, redirections and quotes. A
-  // word that the shell must expand is empty.
+  int parent = kNoStep;  // It encloses this one, and is not kNothing.
+  // Its status may become its parent's, or without one the whole command's.
+  bool is_last = false;
+  Use use = Use::kNone;
+  // It must stay as it is, because `$!` may stand for its process.
+  bool is_background = false;
+  bool needs_bash = false;  // It is [[ ... ]] or (( ... )).
+
+  int reader = kNoStep;  // Of a stage: the one after it.
+
+  // Of a simple command: its words, without assignments, redirections and
+  // quotes. A word that the shell must expand is empty.
   std::vector<std::string> words;
   size_t name_begin = 0;  // Where the first word is.
   size_t name_end = 0;
-  bool calls_function = false;  // One that the command itself defines.
+  bool exits_unseen = false;  // It is an `exit` whose status no step passes on.
+  int function = kNoStep;     // The definition that it calls, if there is one.
   // It is sure to run, with the folder and the PATH that the shell started
   // with.
   bool runs_first = false;
-  // It must stay as it is, because `$!` may stand for its process.
-  bool is_background = false;
-
-  Use use = Use::kNone;
-  bool is_stage = false;  // Of a pipeline with several.
-  int reader = kNoStep;   // The stage after this one.
-  int stage = kNoStep;    // The nearest stage that encloses this step.
 };
 
 // Each step comes before those that it encloses. `command` should be valid for
-// a POSIX shell; if it is not, the steps are meaningless. Backquotes and
-// here-documents are not looked into.
+// a POSIX shell; if it is not, the steps are meaningless. Backquotes with
+// escapes in them are not looked into.
 std::vector<ShellStep> FindShellSteps(std::string_view command);
 
 // `text` as one word of a shell command.

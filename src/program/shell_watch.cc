@@ -16,81 +16,79 @@
 namespace millrace {
 namespace {
 
+using Kind = ShellStep::Kind;
 using Use = ShellStep::Use;
 constexpr int kNoStep = ShellStep::kNoStep;
 
-// What a step means by the status 1.
-enum class Meaning {
-  kFailure,
-  kNothingFound,  // Never a failure.
-  kNo,            // A failure only if the command ends with it.
-  kGiveUp,        // Likewise, and also if a stage does.
-};
-
-bool IsOneOf(std::string_view word,
-             std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
-
-// The program that does the work: `grep`, in `nice -n 5 /bin/grep x`.
-std::string_view ProgramOf(const ShellStep& step) {
+// Whether the step runs one of `programs`, perhaps as in `nice -n 5 /bin/grep`.
+bool Runs(const ShellStep& step,
+          std::initializer_list<std::string_view> programs) {
+  constexpr std::array<std::string_view, 8> kPrefixes = {
+      "command", "env", "exec", "nice", "nohup", "stdbuf", "time", "timeout"};
+  bool is_prefixed = false;
   for (const std::string_view word : step.words) {
     const std::string_view name = word.substr(word.rfind('/') + 1);
-    if (IsOneOf(word, {"-v", "-V"})) return "type";  // After `command`.
-    if (!IsOneOf(name, {"command", "env", "exec", "nice", "nohup", "stdbuf",
-                        "time", "timeout"}) &&
-        !word.starts_with('-') && word.find('=') == std::string_view::npos &&
-        (word.empty() || !absl::ascii_isdigit(word[0]))) {
-      return name;
+    if (std::ranges::count(programs, name) > 0) return true;
+    const bool is_prefix = std::ranges::count(kPrefixes, name) > 0;
+    // A prefix's options and their values have no lower-case start.
+    if (!is_prefix &&
+        (!is_prefixed || word.empty() || word.find('/') != word.npos ||
+         (absl::ascii_islower(word[0]) && word.find('=') == word.npos))) {
+      return false;
     }
+    is_prefixed = true;
   }
-  return {};
+  return false;
 }
 
-// Whether nothing after it runs in its shell, so that it must report
-// beforehand.
-bool EndsItsShell(const ShellStep& step) {
-  return !step.is_stage && !step.words.empty() &&
-         (step.words[0] == "exit" ||
-          (step.words[0] == "exec" && step.words.size() > 1));
+// Its status 1 means that it has found nothing.
+bool IsSearch(const ShellStep& step) {
+  return Runs(step, {"grep", "egrep", "fgrep", "rgrep", "zgrep", "bzgrep",
+                     "xzgrep", "zstdgrep", "pcregrep", "pcre2grep", "ugrep",
+                     "rg", "ag", "ack", "look"});
 }
 
-Meaning MeaningOf(const ShellStep& step) {
-  const std::string_view program = ProgramOf(step);
-  if (IsOneOf(program, {"grep", "egrep", "fgrep", "rgrep", "zgrep", "bzgrep",
-                        "xzgrep", "zstdgrep", "pcregrep", "pcre2grep", "ugrep",
-                        "rg", "ag", "ack", "look"})) {
-    return Meaning::kNothingFound;
-  }
-  // These only pass on a status, which the steps within have reported.
-  if (step.words.empty() || step.calls_function || EndsItsShell(step) ||
-      program == "false") {
-    return Meaning::kGiveUp;
-  }
-  return IsOneOf(program, {"[", "test", "read", "getopts", "kill", "type",
-                           "which", "expr", "cmp", "diff"})
-             ? Meaning::kNo
-             : Meaning::kFailure;
+// Its status 1 means "no". The last few print no data, and serve as locks.
+bool IsQuestion(const ShellStep& step) {
+  return Runs(step, {"[", "test", "read", "getopts", "expr", "cmp", "diff",
+                     "which", "kill", "pgrep", "mkdir", "rmdir", "ln", "rm"});
 }
 
-// The text to put before and after a step.
-std::pair<std::string, std::string> WrapperOf(const ShellStep& step,
+// As `command -v x` or `ls x && ...`, whose "no" may be any status.
+bool IsLookUp(const ShellStep& step) {
+  return Runs(step, {"type", "hash"}) ||
+         (step.words.size() > 1 && step.words[0] == "command" &&
+          step.words[1] == "-v") ||
+         (step.use == Use::kGuard &&
+          (Runs(step, {"ls", "mv"}) || step.function != kNoStep));
+}
+
+// A stage's report stands for its command's, which saves a process.
+bool IsReportedByItsStage(std::span<const ShellStep> steps, size_t index) {
+  return steps[index].kind == Kind::kSimple && steps[index].parent != kNoStep &&
+         steps[steps[index].parent].kind == Kind::kStage;
+}
+
+// The text to put before and after a step. `&& :` passes a status on without
+// setting off `set -e`; a `||` after the step would switch that off inside it.
+std::pair<std::string, std::string> WrapperOf(std::span<const ShellStep> steps,
                                               size_t index) {
-  if (step.is_background) return {};
-  // The outer shell keeps the stage's pipes open until it has reported. So a
-  // stage that fails on a broken pipe reports after its reader, and any other
-  // before a reader that goes on to the end of its input. `&& :` keeps `$?`
-  // from `set -e`.
-  if (step.is_stage) {
-    return {fmt::format("{{ _mr_stage {} $? && :; ( ", index), " ); }"};
-  }
-  if (EndsItsShell(step)) {
-    return {fmt::format("{{ _mr_tell {} 1 $? && :; ", index), "; }"};
-  }
-  if (step.is_compound || step.calls_function || step.use == Use::kTested) {
+  const ShellStep& step = steps[index];
+  if (step.is_background || step.kind == Kind::kNothing ||
+      step.kind == Kind::kFunction || IsReportedByItsStage(steps, index)) {
     return {};
   }
-  return {"{ ", fmt::format(" || _mr_tell {} $? $?; }}", index)};
+  // The outer shell keeps the stage's pipes open until it has reported. So a
+  // stage that fails on a broken pipe reports after its reader, and any other
+  // before a reader that goes on to the end of its input.
+  if (step.kind == Kind::kStage) {
+    return {fmt::format("{{ _mr_stage {} $? && :; ( ", index), " ); }"};
+  }
+  if (step.exits_unseen) {
+    return {"{ ( ", fmt::format(" ); _mr_step {} $? && :; exit; }}", index)};
+  }
+  if (step.use == Use::kTested && !step.is_last) return {};
+  return {"{ ", fmt::format("; _mr_step {} $? && :; }}", index)};
 }
 
 }  // namespace
@@ -107,7 +105,7 @@ std::string ShellWatch::Script(std::string_view text,
   std::vector<Edit> edits;
   for (int64_t i = 0; i < std::ssize(steps); ++i) {
     const ShellStep& step = steps[i];
-    auto [before, after] = WrapperOf(step, i);
+    auto [before, after] = WrapperOf(steps, i);
     edits.push_back({step.begin, 2 * i, 0, std::move(before)});
     edits.push_back({step.end, -1 - i, 0, std::move(after)});
     if (paths[i].empty()) continue;
@@ -119,10 +117,13 @@ std::string ShellWatch::Script(std::string_view text,
   });
 
   // On the first line, so that the shell's messages keep their line numbers. A
-  // report that cannot be made ends the command.
+  // report that cannot be made ends the command, and one that a loop would only
+  // repeat is left out.
   std::string script = fmt::format(
-      R"(_mr_tell() {{ echo "$1 $2" >/proc/self/fd/{} || kill 0; return $3; }}; )"
-      R"(_mr_stage() {{ trap "_mr_tell $1 \$? 0" EXIT; return $2; }}; )",
+      R"(_mr_last=; _mr_tell() {{ echo "$1" >/proc/self/fd/{} || kill 0; }}; )"
+      R"(_mr_step() {{ case "$1 $2" in *" 0") return 0;; "$_mr_last") ;; )"
+      R"(*) _mr_last="$1 $2"; _mr_tell "$1 $2";; esac; return $2; }}; )"
+      R"(_mr_stage() {{ trap "_mr_tell \"$1 \$?\"" EXIT; return $2; }}; )",
       ChildProcess::kReportDescriptor);
   size_t copied = 0;
   for (const Edit& edit : edits) {
@@ -143,39 +144,59 @@ std::optional<ShellWatch::Fault> ShellWatch::AddReports(
   std::istringstream lines(partial_line_.substr(0, whole_lines));
   partial_line_.erase(0, whole_lines);
   for (int index = 0, status = 0; lines >> index >> status;) {
-    if (index >= 0 && index < std::ssize(steps_) && IsFault(index, status)) {
-      return Fault{&steps_[index], status};
+    if (index < 0 || index >= std::ssize(steps_)) continue;
+    if (steps_[index].kind == Kind::kStage &&
+        IsReportedByItsStage(steps_, index + 1) && IsFault(index + 1, status)) {
+      return Fault{&steps_[index + 1], status};
     }
+    if (IsFault(index, status)) return Fault{&steps_[index], status};
   }
   return std::nullopt;
 }
 
 std::optional<ShellWatch::Fault> ShellWatch::AddExit(int status) const {
-  if (IsAllowed(status) || status == whole_.innocent_status) return {};
+  if (IsAllowed(status) || (status == whole_.inner_status &&
+                            whole_.inner_verdict == Verdict::kInnocent)) {
+    return std::nullopt;
+  }
   return Fault{nullptr, status};
 }
 
 bool ShellWatch::IsFault(int index, int status) {
   const ShellStep& step = steps_[index];
-  const Meaning meaning = MeaningOf(step);
-  const bool is_piped = step.reader != kNoStep;
-  // As in `diff - old | cut`, or `while read x; do [ "$x" ] && echo; done |
-  // wc`.
-  const bool is_answer =
-      meaning == Meaning::kNothingFound ||
-      (meaning == Meaning::kNo &&
-       (is_piped || (step.use == Use::kGuard && FeedsAStage(index))));
-  const bool is_innocent = IsAllowed(status) || (status == 1 && is_answer) ||
-                           status == progress_[index].innocent_status ||
-                           (status == 128 + SIGPIPE && FeedsAStage(index)) ||
-                           HasLostItsReader(index);
-
-  progress_[index] = {.ends = progress_[index].ends + 1};
-  if (!is_piped) {
-    ProgressOf(step.stage).innocent_status = is_innocent ? status : 0;
+  const Verdict verdict = Judge(index, status);
+  progress_[index].ends += 1;
+  if (step.is_last && status != 0) {
+    ProgressOf(step.parent).inner_status = status;
+    ProgressOf(step.parent).inner_verdict = verdict;
   }
-  if (is_innocent || step.use != Use::kNone) return false;
-  return is_piped || status != 1 || meaning == Meaning::kFailure;
+  // A stage runs in fresh processes, whose reports are never left out.
+  if (step.kind == Kind::kStage) progress_[index].inner_status = 0;
+  if (step.use == Use::kTested) return false;
+  return verdict == Verdict::kFailure ||
+         (verdict == Verdict::kNo && step.reader != kNoStep);
+}
+
+ShellWatch::Verdict ShellWatch::Judge(int index, int status) const {
+  const ShellStep& step = steps_[index];
+  if (IsAllowed(status) || (status == 1 && IsSearch(step)) ||
+      (status == 128 + SIGPIPE && FeedsAStage(index)) ||
+      HasLostItsReader(index)) {
+    return Verdict::kInnocent;
+  }
+  if ((status == 1 && IsQuestion(step)) || IsLookUp(step)) {
+    // As in `diff - old | cut`, or `while read x; do [ "$x" ] && echo; done |
+    // wc`.
+    return step.use == Use::kGuard || IsReportedByItsStage(steps_, index) ||
+                   Runs(step, {"expr"})
+               ? Verdict::kLeftOut
+               : Verdict::kNo;
+  }
+  if (Runs(step, {"false"})) return Verdict::kNo;
+  const Progress& source =
+      progress_[step.function != kNoStep ? step.function : index];
+  return status == source.inner_status ? source.inner_verdict
+                                       : Verdict::kFailure;
 }
 
 bool ShellWatch::IsAllowed(int status) const {
@@ -183,7 +204,7 @@ bool ShellWatch::IsAllowed(int status) const {
 }
 
 bool ShellWatch::FeedsAStage(int index) const {
-  for (; index != kNoStep; index = steps_[index].stage) {
+  for (; index != kNoStep; index = steps_[index].parent) {
     if (steps_[index].reader != kNoStep) return true;
   }
   return false;
@@ -192,7 +213,7 @@ bool ShellWatch::FeedsAStage(int index) const {
 // Nobody wants the rest of its output then. Python, for one, fails with the
 // status 1 where other programs die of SIGPIPE.
 bool ShellWatch::HasLostItsReader(int index) const {
-  for (; index != kNoStep; index = steps_[index].stage) {
+  for (; index != kNoStep; index = steps_[index].parent) {
     const int reader = steps_[index].reader;
     if (reader != kNoStep && progress_[reader].ends > progress_[index].ends) {
       return true;

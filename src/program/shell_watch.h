@@ -42,14 +42,24 @@ class ShellWatch {
   std::optional<Fault> AddExit(int status) const;
 
  private:
+  // How bad a status is.
+  enum class Verdict {
+    kFailure,
+    kNo,       // A failure only if the command or a stage ends with it.
+    kLeftOut,  // A filter's "no", with which a stage may end.
+    kInnocent,
+  };
+
   struct Progress {
     uint64_t ends = 0;  // Of a stage. A loop may run it many times.
-    // The status that it would take over from the step that last reported
-    // within it, if that status was no failure.
-    int innocent_status = 0;
+    // What one of its last steps has reported since it last did. If it then
+    // reports the same status, it is only passing that on.
+    int inner_status = 0;
+    Verdict inner_verdict = Verdict::kFailure;
   };
 
   bool IsFault(int index, int status);
+  Verdict Judge(int index, int status) const;
   bool IsAllowed(int status) const;
   bool FeedsAStage(int index) const;
   bool HasLostItsReader(int index) const;

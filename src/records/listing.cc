@@ -21,6 +21,7 @@
 #include "records/split_reader.h"
 #include "records/walk.h"
 #include "store/job_folder.h"
+#include "text/file_names.h"
 
 namespace millrace {
 namespace {
@@ -107,6 +108,7 @@ class Lister {
     MR_ASSIGN_OR_RETURN(Walk walk, WalkFolder(name, own_));
     std::vector<FoundFile>& files = walk.files;
     listing_.hidden += walk.hidden;
+    listing_.walks_output_dir |= walk.has_output_dir;
     if (files.empty()) LogWarning(fmt::format("{} has no input files", name));
     if (listing_.files.empty()) {
       listing_.files.reserve(files.size());
@@ -144,6 +146,8 @@ class Lister {
     Piece& piece = AddPiece(name, size, static_cast<int64_t>(hash));
     piece.set_path(path);
     piece.set_spooled(true);
+    piece.set_is_table(
+        IsTableName(RealPath(fmt::format("/proc/self/fd/{}", stream.fd()))));
     return absl::OkStatus();
   }
 

@@ -26,6 +26,7 @@ struct Listing {
   // One piece per file, in input order, each covering its whole file.
   std::vector<Piece> files;
   uint32_t inputs = 0;  // How many there were, with those that hold no file.
+  bool walks_output_dir = false;
   uint64_t hidden = 0;  // The hidden files and folders that walks left out.
 };
 

@@ -40,9 +40,7 @@ constexpr auto kFormats = std::to_array<Format>({
     {Readable("xz", CODEC_XZ), {".xz"}, {"\3757zXZ"}},
     {Readable("lzma", CODEC_LZMA), {".lzma"}, {"]\0\0"sv}},
     {Readable("lz4", CODEC_LZ4), {".lz4"}, {"\x04\x22\x4d\x18"}},
-    {Readable("deflate", CODEC_ZLIB),
-     {".deflate", ".zlib", ".zz"},
-     {"x\x9c", "x\x01"}},
+    {Readable("deflate", CODEC_ZLIB), {".deflate", ".zlib", ".zz"}, {"x\x9c"}},
 
     {Refused("compress (.Z) data", "pipe it through gzip -dc"),
      {".z"},

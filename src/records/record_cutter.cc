@@ -68,6 +68,7 @@ absl::StatusOr<bool> RecordCutter::Next(Chunk& chunk) {
   chunk.lines_per_record = LinesPerRecord(format_);
   chunk.record_bytes =
       format_.records() == InputFormat::FIXED ? format_.record_bytes() : 0;
+  chunk.starts_file = origin_.offset == 0 && records_ == 0 ? 1 : 0;
   chunk.first_record = records_;
   chunk.records = cut.records;
   records_ += cut.records;

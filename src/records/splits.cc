@@ -122,7 +122,8 @@ absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
                                                  Progress& progress) {
   const auto stays_whole = [&](const Piece& file) {
     return file.length() <= size + slack ||
-           (traits.whole_tables() && IsTableName(file.name()));
+           (traits.whole_tables() &&
+            (file.is_table() || IsTableName(file.name())));
   };
   if (std::ranges::all_of(files, stays_whole)) return files;
   std::vector<Piece> pieces;

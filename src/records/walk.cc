@@ -18,6 +18,7 @@
 #include "store/folders.h"
 #include "store/job_folder.h"
 #include "store/job_lock.h"
+#include "store/receipt.h"
 
 namespace millrace {
 namespace {
@@ -38,8 +39,8 @@ std::string WithSlash(const std::string& path) {
   return path.empty() || path.ends_with('/') ? path : path + '/';
 }
 
-// Those of Millrace, Hadoop, Spark and Databricks. Users may have chosen the
-// last few names themselves, so they count only in a finished job's folder.
+// Those of Millrace, Hadoop, Spark and Databricks. `_logs` and `_metadata` may
+// be a user's own, so they count only in a finished job's folder.
 bool IsMarker(std::string_view name, bool beside_success) {
   return name == kSuccess || name == kSkipped || name == "_temporary" ||
          name == "_spark_metadata" || name == "_delta_log" ||
@@ -109,15 +110,6 @@ class Walker {
 
   absl::StatusOr<Walk> Run() && {
     MR_RETURN_IF_ERROR(ReadAll());
-    // A job whose output folder is its input does not read its own old result.
-    // If that is all there is, it stays, for the job to refuse to replace it.
-    if (top_.real_path == WithSlash(own_.output_dir) &&
-        files_ > top_.result_files) {
-      files_ -= std::erase_if(top_.files, [&](const FoundFile& file) {
-        return IsOutputName(file.path.substr(top_.path.size()));
-      });
-      result_files_ -= std::exchange(top_.result_files, 0);
-    }
     walk_.files.reserve(files_);
     Gather(top_);
     if (result_files_ > 0 && result_files_ < files_) {
@@ -141,6 +133,8 @@ class Walker {
         return ReadEntries(own_, *level[i]);
       }));
       for (Folder* parent : std::exchange(level, {})) {
+        if (parent->real_path == WithSlash(own_.output_dir))
+          DropOwnResult(*parent);
         files_ += parent->files.size();
         result_files_ += parent->result_files;
         for (Folder& child : parent->folders) {
@@ -160,10 +154,25 @@ class Walker {
     return absl::OkStatus();
   }
 
+  // After a job that walked its own output folder too, the result there is not
+  // input. Any other result is meant to be read, and so stays for the job to
+  // refuse to replace it.
+  void DropOwnResult(Folder& output) {
+    walk_.has_output_dir = true;
+    const std::optional<Receipt> receipt = ReadReceipt(output.path);
+    if (!receipt || !receipt->walks_output_dir()) return;
+    std::erase_if(output.files, [&](const FoundFile& file) {
+      return IsOutputName(file.path.substr(output.path.size()));
+    });
+    output.result_files = 0;
+  }
+
   // Whether `folder` is to be read.
   bool Enter(const Folder& folder) {
     if (!entered_.insert(folder.real_path).second) return false;
-    if (folder.real_path == WithSlash(own_.output_dir)) {
+    // The current folder is the output folder only for want of another.
+    if (folder.real_path == WithSlash(own_.output_dir) &&
+        own_.output_dir != RealPath(".")) {
       if (HoldsUsersFiles(folder)) {
         LogWarning(fmt::format(
             "skipping {}, the job's own output folder; to read the other files "

@@ -41,6 +41,7 @@ struct OwnPlaces {
 struct Walk {
   std::vector<FoundFile> files;  // In byte order of their paths.
   uint64_t hidden = 0;           // The names left out for starting with a dot.
+  bool has_output_dir = false;
 };
 
 // Follows links, and enters each real folder once. Skips hidden names, special

@@ -67,6 +67,7 @@ Json JsonWithoutAttempts(const JobSnapshot& job) {
   Json json = {
       {"millrace_report", 1},
       {"state", kStates.at(static_cast<size_t>(job.state))},
+      {"job_id", job.job_id},
       {"program", Printable(job.program)},
       {"output_dir", Printable(job.output_dir)},
       {"error", Printable(job.error)},
@@ -160,6 +161,11 @@ absl::Status CheckReportPath(const std::string& path) {
   }
   const absl::Status writable = AtomicFile::Create(path).status();
   return writable.ok() ? writable : WithContext(writable, "--report " + path);
+}
+
+bool IsReportOfSuccess(std::string_view report, std::string_view job_id) {
+  return report.find(fmt::format(R"("state":"succeeded","job_id":"{}")",
+                                 job_id)) != std::string_view::npos;
 }
 
 absl::Status SaveReport(const std::string& path, const JobSnapshot& job) {

@@ -24,6 +24,8 @@ std::string StatusPage(std::string_view json);
 // data.
 absl::Status CheckReportPath(const std::string& path);
 
+bool IsReportOfSuccess(std::string_view report, std::string_view job_id);
+
 absl::Status SaveReport(const std::string& path, const JobSnapshot& job);
 
 }  // namespace millrace

@@ -60,6 +60,7 @@ struct JobSnapshot {
   std::string output_dir;
   std::string worker_command;  // How to start a worker; empty under mrrun.
   std::string error;
+  std::string job_id;
   std::string task_status;  // The latest status that a running task set.
   std::time_t date = 0;     // When the coordinator started.
   double elapsed = 0;

@@ -127,7 +127,7 @@ bool JobLock::IsHeld(const std::string& output_dir) {
   return absl::IsAlreadyExists(Lock(output_dir, LOCK_SH).status());
 }
 
-// A job that is resumed finds the address of its earlier run.
+// An address that is older than the lock is that of an earlier run.
 bool JobLock::IsHeldToPlan(const std::string& output_dir) {
   if (!IsHeld(output_dir)) return false;
   std::error_code missing;  // Its time is then the earliest there is.
@@ -136,7 +136,7 @@ bool JobLock::IsHeldToPlan(const std::string& output_dir) {
 }
 
 absl::Status JobLock::CheckStillOurs() const {
-  const absl::Status found =
+  absl::Status found =
       File::Open(JobFolder(output_dir_) + "/" + claim_, O_RDONLY).status();
   if (!absl::IsNotFound(found)) return found;
   return absl::FailedPreconditionError(

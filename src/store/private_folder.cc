@@ -70,7 +70,7 @@ void RemoveSideFolder(const std::string& output_dir) {
 }
 
 absl::StatusOr<std::string> SecretFolder(const std::string& output_dir) {
-  const std::string own = JobFolder(output_dir);
+  std::string own = JobFolder(output_dir);
   struct stat info;
   if (lstat(own.c_str(), &info) != 0) return ErrnoError("open", own);
   if (S_ISDIR(info.st_mode) && !IsOursAlone(info) &&

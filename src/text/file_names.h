@@ -20,11 +20,11 @@ inline bool HasExtension(std::string_view name, std::string_view extension) {
 // A suffix may follow the extension, as in a.csv.gz, a.csv.1 or a.csv-2024.
 inline bool IsTableName(std::string_view name) {
   name.remove_prefix(name.rfind('/') + 1);
-  for (;; name = name.substr(0, name.find_last_of(".-"))) {
+  for (;; name = name.substr(0, name.find_last_of(".-_"))) {
     for (const std::string_view extension : {".csv", ".tsv", ".psv", ".tab"}) {
       if (HasExtension(name, extension)) return true;
     }
-    if (name.find_last_of(".-") == std::string_view::npos) return false;
+    if (name.find_last_of(".-_") == std::string_view::npos) return false;
   }
 }
 

@@ -169,26 +169,34 @@ TEST_F(AppsTest, GrepKnowsLettersBeyondAscii) {
        {R"(\bété\b)", R"(\bтест\b)", R"(\Bтест)", R"(\w)", R"(^\w+$)",
         R"(^\W+$)", R"(т\sп)", R"(^\S+$)", R"(\bकिताब\b)", R"(\bve)",
         "^[[:alpha:]]+$", "^[[:alnum:]_]{7}$", "^[^[:alpha:]]+$",
-        "^[[:punct:]]+$"}) {
+        "^[[:punct:]]+$", R"(^(\w{2,3}\b.)+\w{5}$)", "^[^[:space:]т]+$",
+        "[[:upper:]]|[]?[:digit:]]$"}) {
     EXPECT_EQ(Output(fmt::format("-D 'pattern={}' grep in", pattern)),
               Shell(fmt::format("LC_ALL=C.UTF-8 grep -E '{}' in", pattern)).out)
         << pattern;
   }
+  dir_.Write("in", "{é}\nÉ-é\n");
+  EXPECT_EQ(Output(R"(-D 'pattern=^[\w-~]+$' grep in)"), "É-é\n");
+  EXPECT_EQ(Output(R"(-D 'pattern=(?i)\b\Qé-\E\x{C9}\b' grep in)"), "É-é\n");
   // Backtracking would never finish the first alternative.
-  const std::string line = "é" + std::string(200, 'a') + "! z\n";
+  const std::string line = "é" + std::string(200'000, 'a') + "\xff z\n";
   dir_.Write("in", line);
-  EXPECT_EQ(Output(R"(-D 'pattern=^(\w+\w+)+ |z$' grep in)"), line);
+  EXPECT_TRUE(Output(R"(-D 'pattern=^(\w+\w+)+ |z$' grep in)") == line);
   EXPECT_EQ(Output(R"(-D 'pattern=^(\w+\w+)+ ' grep in)"), "");
 }
 
 TEST_F(AppsTest, PageRankReadsEdgesAsPeopleSaveThem) {
   dir_.Write("clean", "1 2\n2 %C3%89\n%C3%89 1\n");
-  dir_.Write("saved",
-             "% comment\n%%Matrix Market\nsource,target\n1,2\n\"2\", "
-             "%C3%89\n%C3%89\t1\n");
+  dir_.Write(
+      "saved",
+      "source,target\n% comment\n%date today\n%%Matrix Market\n1,2\n\"2\", "
+      "%C3%89\n%C3%89\t1\n");
   EXPECT_EQ(Output("-r 1 pagerank clean"),
             "%C3%89\t1\t1\n1\t1\t2\n2\t1\t%C3%89\n");
   EXPECT_EQ(Output("-r 1 pagerank saved"), Output("-r 1 pagerank clean"));
+  dir_.Write("words", "to,%c3%89\nfrom,to\n");
+  EXPECT_EQ(Output("-r 1 pagerank words"),
+            "%c3%89\t1\t\nfrom\t1\tto\nto\t1\t%c3%89\n");
   dir_.Write("vague", "New York,Boston\n");
   EXPECT_THAT(Error("pagerank vague"), HasSubstr("vague:1: "));
 }

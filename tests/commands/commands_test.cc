@@ -276,7 +276,8 @@ TEST_F(CommandsTest, TheSumReducerAndTheSumAppReadNumbersAlike) {
 
 TEST_F(CommandsTest, ATableReachesItsMapperWhole) {
   Shell("(echo n; seq 1000000) | tee n.csv > N.TSV");
-  for (const std::string file : {"n.csv", "N.TSV", "n.csv --split-size 1M"}) {
+  for (const std::string file :
+       {"n.csv", "N.TSV", "- < n.csv", "n.csv --split-size 1M"}) {
     EXPECT_EQ(
         Output("--mapper \"tail -n +2 | sed 's/.*/rows/'\" --reducer count " +
                file),

@@ -53,6 +53,25 @@ TEST_F(PipelineTest, AFailedPartFailsTheAttemptWithItsStatus) {
            {"(cat; exit 1) | cat", 1},
            {"{ grep absent; exit 1; } | cat", 1},
            {"{ grep '[' || [ $? = 1 ]; } | cat", 1},
+           {"python3 dies.py > t && sort t; rm t", 1},
+           {"{ python3 dies.py; echo end; } || exit 1", 1},
+           {"for i in 1; do python3 dies.py; echo; done > t && cat t", 1},
+           {"(python3 dies.py || exit 1) > t; sort t", 1},
+           {"x=`python3 dies.py`; echo $x", 1},
+           {"(exec python3 dies.py); echo", 1},
+           {R"(python3 dies.py > t; grep '\$?x' t)", 1},
+           {"set -e; eval 'python3 dies.py; echo end'", 1},
+           {"grep absent; set -e; python3 dies.py; echo $?", 1},
+           {"f() { python3 dies.py || return 1; }; grep absent; f", 1},
+           {"for i in 1 2; do [ $i = 2 ] && exit 1; grep absent; done | cat",
+            1},
+           {"(for i in 1 2; do [ $i = 2 ] && exit 1; grep absent; done); echo",
+            1},
+           {"while read x; do :; done < missing; cat", 2},
+           {"cat <<END\n\"$(python3 dies.py)\nEND", 1},
+           {"if [ -n \"$(python3 dies.py)\" ]; then echo; fi", 1},
+           {"for w in `exit 3`; do echo; done", 3},
+           {"echo \"$(python3 dies.py || exit 1)\"", 1},
            {"false | cat", 1},
            {"grep absent; false", 1},
            {"[ -s absent ] && cat", 1},
@@ -95,7 +114,17 @@ TEST_F(PipelineTest, WhatIsNoFailurePrintsWhatTheShellPrints) {
           "grep absent | cut -f1",
           "cut -f1 | LC_ALL=C /bin/grep -c absent",
           "cd . && grep absent",
-          "exec grep absent",
+          "timeout -s KILL 60 env -u X A=b grep absent | cat",
+          "f() { grep absent; }; f; f | cat; f",
+          "f() { [ $1 = b ] && echo $1; }; while read k v; do f $k; done | cat",
+          "[ -n \"$(command -v absent)\" ] || echo none",
+          "cat <<END | cat\n\" ' $(echo a | cat) `echo b` \\$(c | d)\nEND",
+          "ok() { python3 dies.py; }; if ok; then echo yes; fi",
+          "odd() { return $(($1 % 2)); }; odd 1 && echo even; echo",
+          "n=`expr 1 - 1`; x=$(python3 dies.py) || echo $n $x",
+          "mkdir . && exit 3; command -v absent && exit 4; cat",
+          "set -e; if true; then [ 1 = 2 ] && echo no; fi; echo on",
+          "for i in 1 2 3; do [ $i = 2 ] && echo $i | cat; done | cat",
           "(grep absent) | wc -l",
           "n=$(grep -c absent); echo $n",
           "grep absent || [ $? = 1 ]",
@@ -110,11 +139,9 @@ TEST_F(PipelineTest, WhatIsNoFailurePrintsWhatTheShellPrints) {
           R"sh(echo 'a | b' "c | $(echo d | tr d e)" f\|g ${x:-h|i} `echo j | cat` $((1|2)))sh",
           "cat <<END | sort -r # a | comment\n1 | (\n2\nEND\necho after",
           "cat <<-'END' |\n\t$x\n\tEND\n cat",
-          "case $(head -c 1) in (a|b) echo one | cat;; c) ;; *) echo other; "
-          "esac",
+          "case $(head -c 1) in (a|b) echo 1 | cat;; c) ;; *) echo 2; esac",
           "f() { read k v; echo $k; }; f; f | cat; x=1; { x=2; }; echo $x",
-          "set -eu; for w in if fi; do echo $w; continue; done 2>&1 | \\\n "
-          "tac; exit 0",
+          "set -eu; for w in if fi; do echo $w; done 2>&1 | \\\n tac; exit",
           "sleep 600 >/dev/null & kill $!; until true; do :; done; echo done",
       }) {
     const std::string quoted = Command(command);
@@ -153,6 +180,10 @@ TEST_F(PipelineTest, WhatCannotRunIsRefusedBeforeAnyTask) {
         Failure("in --mapper 'touch ran; cat' --reducer" + Command(command)),
         HasSubstr(cause));
     Shell("test ! -e ran");
+  }
+  if (RunShell(dir_.path(), "sh -c '[[ x ]]'").status != 0) {
+    EXPECT_THAT(Failure("in --mapper 'if [[ x ]]; then cat; fi'"),
+                HasSubstr("sh has no [["));
   }
 }
 

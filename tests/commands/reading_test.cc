@@ -45,6 +45,14 @@ TEST_F(ReadingTest, AJobNeverReadsWhatItWroteItself) {
     EXPECT_EQ(ReadOutput(dir_.Path("d/" + output)), "word 1\n");
     Shell("rm -rf d/counts");
   }
+  Shell("mkdir -p up/here; echo word > up/here/text; cd up/here; mrrun wc ..");
+  EXPECT_EQ(ReadOutput(dir_.Path("up/here")), "word 1\n");
+  EXPECT_THAT(
+      RunShell(
+          dir_.path(),
+          "mrrun -o o wc d/text; touch o/notes; mrrun -o o --overwrite sort o")
+          .err,
+      HasSubstr("would replace its own input"));
   Shell("rm d/r.json");
   Output("wc d");
   EXPECT_THAT(log_, HasSubstr("d/ holds a job's result"));

@@ -105,11 +105,13 @@ TEST_F(OutputFolderTest, AFrozenWorkerDoesNotTakeAnOldSuccessForItsJobs) {
 TEST_F(OutputFolderTest, ResumingAFinishedJobDoesNothing) {
   dir_.Write("b", "log b\n");
   const std::string job = "mrrun -o out --resume moody.so b";
-  Succeeds(job);
+  Succeeds(job + " --report r.json");
   EXPECT_THAT(Succeeds(job + " --report r.json"),
               HasSubstr("already finished"));
+  EXPECT_EQ(Report("counters.lines"), "1");
+  Succeeds("rm r.json; " + job + " --report r.json");
   EXPECT_EQ(Report("state"), "succeeded");
-  Succeeds(job + " --overwrite; mrcoordinator -o out --resume b");
+  Succeeds("mrcoordinator -o out --resume b");
   EXPECT_EQ(dir_.Read("mapped"), "b\n");
   EXPECT_EQ(Run("ls -A out | grep -v mr-out; cat out/_SUCCESS").out,
             "_SUCCESS\n");
@@ -117,14 +119,26 @@ TEST_F(OutputFolderTest, ResumingAFinishedJobDoesNothing) {
   for (const std::string& other :
        {job + " -r 3", job + " a", std::string("mrrun -o out --resume wc b"),
         "mv out/mr-out-3 .; " + job,
-        "mv mr-out-3 out; " + job + " && touch b && " + job}) {
+        fmt::format("mv mr-out-3 out; {0} && touch b && {0}", job)}) {
     EXPECT_THAT(Fails(other),
                 AllOf(HasSubstr("has changed"), HasSubstr("--overwrite")))
         << other;
   }
-  Succeeds(job + " --overwrite");
-  EXPECT_EQ(dir_.Read("mapped"), "b\nb\n");
+  Succeeds(job + " --overwrite; " + job + " --overwrite");
+  EXPECT_EQ(dir_.Read("mapped"), "b\nb\nb\n");
   Fails("echo >> moody.so; mrcoordinator -o out --resume b");
+}
+
+TEST_F(OutputFolderTest, AnEditedScriptIsAChangeHoweverItIsNamed) {
+  for (const char* mapper :
+       {R"(sh "$PWD/sub/m.sh")", R"(sh "${HOME}"/sub/m.sh)", "sh ~/sub/m.sh",
+        "cd sub && sh m.sh", "sed -fsub/m.sh", "sed --file=sub/m.sh",
+        "python3 -m sub.m"}) {
+    const std::string job =
+        fmt::format("HOME=$PWD mrrun -o out --resume a --mapper '{}'", mapper);
+    Succeeds("rm -rf out; mkdir -p sub; touch sub/m.sh sub/m.py; " + job);
+    Fails("echo | tee -a sub/m.sh >> sub/m.py; " + job);
+  }
 }
 
 TEST_F(OutputFolderTest, AReportIsNeverAnEarlierJobs) {

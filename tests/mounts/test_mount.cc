@@ -304,7 +304,7 @@ TestMount::~TestMount() {
   // The loop sees the flag after its next request.
   fuse_exit(state_->session);
   std::jthread last_request(
-      [this] { access((path_ + "/wake").c_str(), F_OK); });
+      [this] { File::Open(path_ + "/wake", O_RDONLY).IgnoreError(); });
   thread_.join();
   fuse_unmount(state_->session);
   fuse_destroy(state_->session);

@@ -1,158 +1,206 @@
 #include "unicode_regex.h"
 
-#include <pcre2.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
-#include <array>
+#include <cwctype>
+#include <optional>
 #include <stdexcept>
 #include <utility>
-#include <vector>
 
 namespace millrace::apps {
 namespace {
 
-// The C library's letters and digits, which are GNU grep's.
-const std::string kAlnum = R"(\p{Alphabetic}\p{Nd})";
-const std::string kWord = "[" + kAlnum + "_]";
+// ASCII digit, underscore, upper case, lower case, other letter or digit,
+// blank, other space, punctuation, and the rest. The first five are RE2's \w.
+constexpr std::string_view kTags = "0_Aao \v!~";
+// Any one triple.
+constexpr std::string_view kAny = "(?:...)";
 
-// The length of the escape, named class or byte that `text` starts with.
-size_t TokenSize(std::string_view text, bool in_class) {
-  const auto through = [&](std::string_view end) {
-    const size_t at = text.find(end, 2);
-    return at == std::string_view::npos ? text.size() : at + end.size();
-  };
-  if (in_class && text.starts_with("[:") && text.find(":]") != text.npos) {
-    return through(":]");
-  }
-  if (text.starts_with(R"(\Q)")) return through(R"(\E)");
-  return std::min<size_t>(text.starts_with('\\') ? 2 : 1, text.size());
+std::string TagsOtherThan(std::string_view tags) {
+  std::string others(kTags);
+  std::erase_if(others, [&](char tag) { return tags.find(tag) != tags.npos; });
+  return others;
 }
 
-// What PCRE2 needs in place of `token`; empty if RE2 reads it well. PCRE2's own
-// idea of a word leaves out vowel signs, so that is spelled out.
-std::string Widened(std::string_view token, bool in_class) {
-  if (token == R"(\w)" || token == "[:word:]") {
-    return in_class ? kAlnum + "_" : kWord;
+// The tags of a class that has a name, such as \w or [:^alpha:].
+std::optional<std::string> TagsOf(std::string_view token) {
+  constexpr std::pair<std::string_view, std::string_view> kClasses[] = {
+      {R"(\w)", "0_Aao"},   {R"(\W)", " \v!~"}, {R"(\s)", " \v"},
+      {R"(\S)", "0_Aao!~"}, {"word", "0_Aao"},  {"alnum", "0Aao"},
+      {"alpha", "Aao"},     {"upper", "A"},     {"lower", "a"},
+      {"space", " \v"},     {"blank", " "},     {"punct", "_!"},
+      {"graph", "0_Aao!"}};
+  const bool negated = token.starts_with("[:^");
+  if (token.starts_with("[:"))
+    token = token.substr(negated ? 3 : 2, token.size() - (negated ? 5 : 4));
+  for (const auto& [name, tags] : kClasses) {
+    if (token == name) return negated ? TagsOtherThan(tags) : std::string(tags);
   }
-  if (token == R"(\W)" && !in_class) return "[^" + kAlnum + "_]";
-  if (token == R"(\b)" || token == R"(\B)") {
-    const std::string is = "(?=" + kWord + ")";
-    const std::string is_not = "(?!" + kWord + ")";
-    const bool edge = token == R"(\b)";
-    return "(?:(?<=" + kWord + ")" + (edge ? is_not : is) + "|(?<!" + kWord +
-           ")" + (edge ? is : is_not) + ")";
-  }
-  if (token == "[:alpha:]") return R"(\p{Alphabetic})";
-  if (token == "[:alnum:]") return kAlnum;
-  if (token == "[:punct:]") return R"(\p{P}\p{S})";
-  const bool is_left_to_pcre =
-      token == R"(\W)" || token == R"(\s)" || token == R"(\S)" ||
-      (token.starts_with("[:") && token.find("digit") == token.npos);
-  return is_left_to_pcre ? std::string(token) : "";
+  return std::nullopt;
 }
 
-// Digits stay ASCII's, as they are for both RE2 and GNU grep.
-std::string_view Narrowed(std::string_view token, bool in_class) {
-  if (token == R"(\d)" || token == "[:digit:]")
-    return in_class ? "0-9" : "[0-9]";
-  return token == R"(\D)" && !in_class ? "[^0-9]" : token;
-}
+class Translator {
+ public:
+  explicit Translator(std::string_view pattern) : rest_(pattern) {
+    while (!rest_.empty()) TakePart();
+  }
 
-struct Translation {
-  std::string wide;
-  std::string loose;
-  bool differs = false;
+  // It starts with whole triples, so that a match cannot start within one.
+  std::string tagged() const {
+    return "^" + std::string(kAny) + "*(?:" + tagged_ + ")";
+  }
+  const std::string& loose() const { return loose_; }
+  bool differs() const { return differs_; }
+
+ private:
+  // Empty unless what is left starts with a match of `token`.
+  std::string Take(const RE2& token) {
+    re2::StringPiece after(rest_.data(), rest_.size());
+    if (!RE2::Consume(&after, token)) return "";
+    const std::string_view taken = rest_.substr(0, rest_.size() - after.size());
+    rest_.remove_prefix(taken.size());
+    return std::string(taken);
+  }
+
+  // A character as it is written, or an escape that stands for a class.
+  std::string TakeCharacter() {
+    static const RE2 kCharacter(
+        R"(\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\?(?s:.))");
+    return Take(kCharacter);
+  }
+
+  void TakePart() {
+    static const RE2 kSyntax(
+        R"(\(\?P?<\w+>|\(\?[a-zA-Z-]*[:)]|[()|*+?^$]|\{\d+(,\d*)?\}|\\[Az])");
+    static const RE2 kBoundary(R"(\\[bB])");
+    static const RE2 kQuoteMark(R"(\\[QE])");
+    const std::string_view before = rest_;
+    std::string part;
+    bool needs_tags = false;
+    if (quoting_ ? rest_.starts_with(R"(\E)") : rest_.starts_with(R"(\Q)")) {
+      quoting_ = Take(kQuoteMark) == R"(\Q)";
+    } else if (quoting_) {
+      static const RE2 kOne("(?s:.)");
+      part = "(?:." + RE2::QuoteMeta(Take(kOne)) + ".)";
+    } else if (part = Take(kSyntax); !part.empty()) {
+      // It means the same for triples.
+    } else if (part = Take(kBoundary); !part.empty()) {
+      needs_tags = true;
+    } else if (rest_.starts_with('[')) {
+      part = TakeClass(needs_tags);
+    } else {
+      const std::string character = TakeCharacter();
+      const std::optional<std::string> tags = TagsOf(character);
+      needs_tags = tags.has_value();
+      part = tags ? "(?:[" + *tags + "]..)" : "(?:." + character + ".)";
+    }
+    tagged_ += part;
+    loose_ +=
+        needs_tags ? "(?:.?)" : before.substr(0, before.size() - rest_.size());
+    differs_ |= needs_tags;
+  }
+
+  // The named classes in the brackets test the tag, and the rest the character.
+  std::string TakeClass(bool& needs_tags) {
+    static const RE2 kOpening(R"(\[\^?)");
+    static const RE2 kNamed(R"(\[:\^?[a-z]+:\])");
+    const bool negated = Take(kOpening).size() == 2;
+    std::string tags;
+    std::string members;
+    for (bool first = true, after_name = false; !rest_.empty(); first = false) {
+      std::string token = Take(kNamed);
+      if (token.empty()) token = TakeCharacter();
+      if (token == "]" && !first) break;
+      const std::optional<std::string> named = TagsOf(token);
+      // Without the name before them, these would mean something else.
+      if (std::exchange(after_name, named.has_value()) &&
+          (token == "-" || token == "^"))
+        members += '\\';
+      (named ? tags : members) += named.value_or(token);
+    }
+    needs_tags = !tags.empty();
+    if (negated) {
+      return "(?:" + (tags.empty() ? "." : "[^" + tags + "]") +
+             (members.empty() ? "." : "[^" + members + "]") + ".)";
+    }
+    if (tags.empty()) return "(?:.[" + members + "].)";
+    return "(?:[" + tags + "].." +
+           (members.empty() ? "" : "|.[" + members + "].") + ")";
+  }
+
+  std::string_view rest_;
+  std::string tagged_;
+  std::string loose_;
+  bool differs_ = false;
+  bool quoting_ = false;  // Between \Q and \E.
 };
 
-Translation Translate(std::string_view pattern) {
-  Translation result;
-  while (!pattern.empty()) {
-    // One token, or a whole class in brackets. A first ] does not end that.
-    const bool is_class = pattern.starts_with('[');
-    size_t size = is_class ? (pattern.starts_with("[^") ? 2 : 1) : 0;
-    result.wide += pattern.substr(0, size);
-    bool differs = false;
-    for (bool first = true, ended = false; !ended; first = false) {
-      const std::string_view token =
-          pattern.substr(size, TokenSize(pattern.substr(size), is_class));
-      const std::string widened = Widened(token, is_class);
-      differs |= !widened.empty();
-      result.wide += widened.empty() ? Narrowed(token, is_class) : widened;
-      size += token.size();
-      ended = !is_class || size == pattern.size() || (token == "]" && !first);
-    }
-    result.loose += differs ? "(?:.?)" : pattern.substr(0, size);
-    result.differs |= differs;
-    pattern.remove_prefix(size);
-  }
-  return result;
-}
-
-std::string Explain(int error) {
-  std::array<PCRE2_UCHAR, 256> text = {};
-  pcre2_get_error_message(error, text.data(), text.size());
-  return reinterpret_cast<const char*>(text.data());
-}
-
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-Owned<pcre2_code> Compile(const std::string& pattern, uint32_t options) {
-  int error = 0;
-  PCRE2_SIZE offset = 0;
-  pcre2_code* code = pcre2_compile(
-      reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
-      PCRE2_UTF | PCRE2_UCP | options, &error, &offset, nullptr);
-  if (code == nullptr)
-    throw std::invalid_argument("bad pattern: " + Explain(error));
-  return {code, pcre2_code_free};
+RE2::Options WithRoomForTriples() {
+  RE2::Options options(RE2::Quiet);
+  options.set_max_mem(8 * options.max_mem());
+  return options;
 }
 
 }  // namespace
 
-struct UnicodeRegex::Compiled {
-  Owned<pcre2_code> backtracking;
-  Owned<pcre2_code> stepwise;
-  Owned<pcre2_match_data> match = {pcre2_match_data_create(1, nullptr),
-                                   pcre2_match_data_free};
-  Owned<pcre2_match_context> limits = {pcre2_match_context_create(nullptr),
-                                       pcre2_match_context_free};
-  std::vector<int> workspace = std::vector<int>(64 << 10);
-};
-
-bool UnicodeRegex::IsNeededFor(std::string_view pattern) {
-  return Translate(pattern).differs;
+std::unique_ptr<UnicodeRegex> UnicodeRegex::IfNeededFor(
+    std::string_view pattern) {
+  if (pattern.find_first_of("\\[") == std::string_view::npos) return nullptr;
+  const Translator translator(pattern);
+  if (!translator.differs()) return nullptr;
+  auto regex =
+      std::make_unique<UnicodeRegex>(translator.tagged(), translator.loose());
+  if (!regex->regex_.ok())
+    throw std::invalid_argument("bad pattern: " + regex->regex_.error());
+  if (regex->locale_ == nullptr)
+    throw std::runtime_error("the pattern needs the locale C.UTF-8");
+  return regex;
 }
 
-UnicodeRegex::UnicodeRegex(std::string_view pattern) {
-  constexpr uint32_t kMostSteps = 100'000;
-  Translation translation = Translate(pattern);
-  loose_pattern_ = std::move(translation.loose);
-  // The leading repeat lets one pass try every start.
-  compiled_.reset(
-      new Compiled{Compile(translation.wide, PCRE2_MATCH_INVALID_UTF),
-                   Compile(".*(?:" + translation.wide + "\\E)",
-                           PCRE2_ANCHORED | PCRE2_NO_AUTO_POSSESS)});
-  pcre2_jit_compile(compiled_->backtracking.get(), PCRE2_JIT_COMPLETE);
-  pcre2_set_match_limit(compiled_->limits.get(), kMostSteps);
+UnicodeRegex::UnicodeRegex(const std::string& tagged_pattern,
+                           std::string loose_pattern)
+    : regex_(tagged_pattern, WithRoomForTriples()),
+      loose_pattern_(std::move(loose_pattern)),
+      locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)) {}
+
+UnicodeRegex::~UnicodeRegex() {
+  if (locale_ != nullptr) freelocale(locale_);
 }
 
-UnicodeRegex::~UnicodeRegex() = default;
-
-// Backtracking is fast as a rule, but can take exponential time. Where it gives
-// up, the slow matcher that does not backtrack takes over.
-bool UnicodeRegex::Matches(std::string_view line) {
-  Compiled& regex = *compiled_;
-  const auto* text = reinterpret_cast<PCRE2_SPTR>(line.data());
-  int result = pcre2_match(regex.backtracking.get(), text, line.size(), 0, 0,
-                           regex.match.get(), regex.limits.get());
-  if (result < 0 && result != PCRE2_ERROR_NOMATCH) {
-    result = pcre2_dfa_match(regex.stepwise.get(), text, line.size(), 0,
-                             PCRE2_DFA_SHORTEST, regex.match.get(), nullptr,
-                             regex.workspace.data(), regex.workspace.size());
+char UnicodeRegex::TagOf(char32_t c) {
+  if (c >= known_tags_.size()) known_tags_.resize(c + 1);
+  char& tag = known_tags_[c];
+  if (tag != 0) return tag;
+  if (c >= '0' && c <= '9') return tag = '0';
+  if (c == '_') return tag = '_';
+  if (iswalnum_l(c, locale_) != 0) {
+    return tag = iswupper_l(c, locale_) != 0   ? 'A'
+                 : iswlower_l(c, locale_) != 0 ? 'a'
+                                               : 'o';
   }
-  if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return result >= 0;
-  throw std::runtime_error("cannot match the pattern: " + Explain(result));
+  if (iswspace_l(c, locale_) != 0)
+    return tag = iswblank_l(c, locale_) != 0 ? ' ' : '\v';
+  return tag = iswpunct_l(c, locale_) != 0 ? '!' : '~';
+}
+
+bool UnicodeRegex::Matches(std::string_view line) {
+  constexpr std::string_view kInvalidByte = "~\uFFFD~";
+  tagged_line_.clear();
+  for (size_t end = 0; end < line.size();) {
+    const size_t start = end;
+    UChar32 c = 0;
+    U8_NEXT(reinterpret_cast<const uint8_t*>(line.data()), end, line.size(), c);
+    if (c < 0) {
+      tagged_line_ += kInvalidByte;
+      continue;
+    }
+    const char tag = TagOf(c);
+    tagged_line_ += tag;
+    for (size_t i = start; i < end; ++i) tagged_line_ += line[i];
+    tagged_line_ += tag;
+  }
+  return RE2::PartialMatch(tagged_line_, regex_);
 }
 
 }  // namespace millrace::apps

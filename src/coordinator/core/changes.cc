@@ -8,10 +8,13 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/checksum.h"
+#include "base/environment.h"
 #include "base/parallel.h"
 #include "records/input_file.h"
 #include "store/folders.h"
@@ -21,6 +24,8 @@ namespace {
 
 // Things by name, each with a text that changes when the thing does.
 using Facts = std::map<std::string, std::string>;
+
+constexpr char kScript[] = "the script ";
 
 Facts OptionsOf(const JobRequest& request) {
   const JobSpec& job = request.job();
@@ -52,7 +57,7 @@ Facts OptionsOf(const JobRequest& request) {
     facts["the side file " + file.name()] = file.SerializeAsString();
   }
   for (const SideFile& script : request.scripts()) {
-    facts["the script " + script.name()] = script.stamp().SerializeAsString();
+    facts[kScript + script.name()] = script.stamp().SerializeAsString();
   }
   return facts;
 }
@@ -66,6 +71,19 @@ bool IsScript(const std::filesystem::path& path) {
   return is_regular_file(path, ignored) &&
          (std::ranges::count(kExtensions, path.extension()) > 0 ||
           access(path.c_str(), X_OK) == 0);
+}
+
+// The path that a word of a command may stand for, as in `-f~/a.awk`,
+// `--file=a.awk` or `$HOME/a.py`.
+std::string PathIn(std::string word) {
+  if (word.starts_with("--")) word.erase(0, word.find('=') + 1);
+  if (word.starts_with("-f")) word.erase(0, 2);
+  if (word.starts_with("~/")) word.replace(0, 1, "$HOME");
+  if (!word.starts_with('$')) return word;
+  const size_t end = std::min(word.find('/'), word.size());
+  const std::string name =
+      absl::StrReplaceAll(word.substr(1, end - 1), {{"{", ""}, {"}", ""}});
+  return word.replace(0, end, Environment(name.c_str(), "$"));
 }
 
 Facts FilesOf(const JobRequest& request) {
@@ -124,15 +142,29 @@ absl::StatusOr<FileStamp> StampOf(const std::string& path) {
 
 void StampScripts(JobRequest& request) {
   const Commands& commands = request.job().commands();
-  const std::vector<std::string> words =
-      absl::StrSplit(fmt::format("{} {} {}", commands.mapper(),
-                                 commands.combiner(), commands.reducer()),
-                     absl::ByAnyChar(" \t\n'\"|&;()"), absl::SkipEmpty());
-  for (const std::string& word : words) {
-    const absl::StatusOr<FileStamp> stamp = StampOf(word);
-    if (!stamp.ok() || !IsScript(word)) continue;
+  // Quotes are looked into, as for `sh -c 'a.sh | b.sh'`.
+  const std::string text =
+      absl::StrReplaceAll(fmt::format("{} {} {}", commands.mapper(),
+                                      commands.combiner(), commands.reducer()),
+                          {{"\"/", "/"}, {" \"/", " /"}});
+  std::set<std::filesystem::path> folders = {""};
+  std::set<std::string> paths;
+  std::string previous;
+  for (const absl::string_view word : absl::StrSplit(
+           text, absl::ByAnyChar(" \t\n'\"|&;()"), absl::SkipEmpty())) {
+    std::string path = PathIn(std::string(word));
+    if (previous == "cd") folders.insert(path);
+    if (previous == "-m")
+      path = absl::StrReplaceAll(path, {{".", "/"}}) + ".py";
+    for (const std::filesystem::path& folder : folders)
+      paths.insert(folder / path);
+    previous = std::string(word);
+  }
+  for (const std::string& path : paths) {
+    const absl::StatusOr<FileStamp> stamp = StampOf(path);
+    if (!stamp.ok() || !IsScript(path)) continue;
     SideFile& script = *request.add_scripts();
-    script.set_name(word);
+    script.set_name(path);
     *script.mutable_stamp() = *stamp;
   }
 }
@@ -160,8 +192,14 @@ absl::Status CheckUnchanged(const JobRequest& request) {
 
 std::optional<std::string> FindChange(const JobRequest& before,
                                       const JobRequest& now) {
-  if (auto change = FindChange(OptionsOf(before), OptionsOf(now)))
-    return change;
+  const Facts old_options = OptionsOf(before);
+  Facts options = OptionsOf(now);
+  // The commands are compared too, so such a script was only missing before, or
+  // was not recognised by an earlier release.
+  std::erase_if(options, [&](const auto& fact) {
+    return fact.first.starts_with(kScript) && !old_options.contains(fact.first);
+  });
+  if (auto change = FindChange(old_options, options)) return change;
   if (std::ranges::equal(before.files(), now.files(), SameFile)) {
     return std::nullopt;
   }

@@ -32,7 +32,7 @@ absl::Status CheckUnchanged(const JobRequest& request);
 std::optional<std::string> FindChange(const JobRequest& before,
                                       const JobRequest& now);
 
-// Equal for two requests between which FindChange finds none.
+// Of all that FindChange looks at.
 uint64_t HashOf(const JobRequest& request);
 // Of the stamps of a result's files, in their order.
 uint64_t HashOf(const std::vector<FileStamp>& stamps);

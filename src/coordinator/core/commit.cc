@@ -124,7 +124,7 @@ class Transaction {
           "{} has version {}, from a newer Millrace", path, intent_.version()));
     }
     for (const Move& move : intent_.moves())
-      places_aside_[move.from()] = move.to();
+      destinations_[move.from()] = move.to();
     const bool complete = std::ranges::any_of(intent_.moves(), [&](auto& move) {
       return move.to() == kSuccess && WasMade(move);
     });
@@ -145,9 +145,9 @@ class Transaction {
   // if its name was an old file's, that one must have moved aside. Inode
   // numbers would be simpler, but some mounts do not keep them.
   bool WasMade(const Move& move) const {
-    const auto aside = places_aside_.find(move.to());
+    const auto aside = destinations_.find(move.to());
     return Exists(move.to()) && !Exists(move.from()) &&
-           (aside == places_aside_.end() || Exists(aside->second));
+           (aside == destinations_.end() || Exists(aside->second));
   }
 
   absl::Status AddMove(const std::string& from, const std::string& to) {
@@ -155,7 +155,7 @@ class Transaction {
     Move& move = *intent_.add_moves();
     move.set_from(from);
     move.set_to(to);
-    places_aside_[from] = to;
+    destinations_[from] = to;
     return absl::OkStatus();
   }
 
@@ -184,7 +184,7 @@ class Transaction {
   const std::string& dir_;
   const std::function<absl::Status()>& before_step_;
   CommitIntent intent_;
-  std::map<std::string, std::string> places_aside_;  // Its moves, by `from`.
+  std::map<std::string, std::string> destinations_;  // Its moves, by `from`.
 };
 
 }  // namespace

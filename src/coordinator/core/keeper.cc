@@ -213,6 +213,7 @@ absl::Status Keeper::Publish(std::vector<std::string> files,
 Receipt Keeper::MakeReceipt(const std::vector<std::string>& files) const {
   Receipt receipt;
   receipt.set_job_id(request_.job().job_id());
+  receipt.set_walks_output_dir(request_.walks_output_dir());
   receipt.set_request_hash(HashOf(request_));
   *receipt.mutable_program() = program_;
   receipt.mutable_program()->clear_traits();
