@@ -23,8 +23,9 @@ constexpr int kNoStep = ShellStep::kNoStep;
 // Whether the step runs one of `programs`, perhaps as in `nice -n 5 /bin/grep`.
 bool Runs(const ShellStep& step,
           std::initializer_list<std::string_view> programs) {
-  constexpr std::array<std::string_view, 8> kPrefixes = {
-      "command", "env", "exec", "nice", "nohup", "stdbuf", "time", "timeout"};
+  constexpr std::array<std::string_view, 9> kPrefixes = {
+      "command", "env",    "exec", "git",    "nice",
+      "nohup",   "stdbuf", "time", "timeout"};
   bool is_prefixed = false;
   for (const std::string_view word : step.words) {
     const std::string_view name = word.substr(word.rfind('/') + 1);
@@ -54,13 +55,16 @@ bool IsQuestion(const ShellStep& step) {
                      "which", "kill", "pgrep", "mkdir", "rmdir", "ln", "rm"});
 }
 
-// As `command -v x` or `ls x && ...`, whose "no" may be any status.
+// As `command -v x`, `ls x && ...` or `$flag && ...`, whose "no" may be any
+// status.
 bool IsLookUp(const ShellStep& step) {
+  const std::vector<std::string>& words = step.words;
+  if (words.size() > 1 && words[0] == "command" && words[1] == "-v")
+    return true;
+  const bool is_flag = words.size() == 1 && words[0].empty();
   return Runs(step, {"type", "hash"}) ||
-         (step.words.size() > 1 && step.words[0] == "command" &&
-          step.words[1] == "-v") ||
          (step.use == Use::kGuard &&
-          (Runs(step, {"ls", "mv"}) || step.function != kNoStep));
+          (is_flag || Runs(step, {"ls", "mv"}) || step.function != kNoStep));
 }
 
 // A stage's report stands for its command's, which saves a process.
@@ -192,7 +196,9 @@ ShellWatch::Verdict ShellWatch::Judge(int index, int status) const {
                ? Verdict::kLeftOut
                : Verdict::kNo;
   }
-  if (Runs(step, {"false"})) return Verdict::kNo;
+  if (Runs(step, {"false"}) ||
+      (status == 128 + SIGTERM && Runs(step, {"wait"})))
+    return Verdict::kNo;
   const Progress& source =
       progress_[step.function != kNoStep ? step.function : index];
   return status == source.inner_status ? source.inner_verdict

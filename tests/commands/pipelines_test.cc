@@ -116,6 +116,7 @@ TEST_F(PipelineTest, WhatIsNoFailurePrintsWhatTheShellPrints) {
           "cd . && grep absent",
           "timeout -s KILL 60 env -u X A=b grep absent | cat",
           "f() { grep absent; }; f; f | cat; f",
+          "flag=false; $flag && echo a; sleep 600 & kill $!; wait $!; echo",
           "f() { [ $1 = b ] && echo $1; }; while read k v; do f $k; done | cat",
           "[ -n \"$(command -v absent)\" ] || echo none",
           "cat <<END | cat\n\" ' $(echo a | cat) `echo b` \\$(c | d)\nEND",
