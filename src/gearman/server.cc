@@ -43,6 +43,14 @@ size_t BufferBudget(const ServerOptions& options) {
   return 8 * std::max(options.max_packet, kBacklog);
 }
 
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  return signals;
+}
+
 TableOptions TableOptionsFor(const ServerOptions& options) {
   constexpr size_t kLongestHost = 40;  // Clients allow a handle 63 bytes.
   char host[HOST_NAME_MAX + 1] = "";
@@ -120,11 +128,7 @@ class Server {
 };
 
 absl::Status Server::Run(std::optional<QueueFile> queue) {
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  const sigset_t stop_signals = StopSignals();
   std::signal(SIGXFSZ, SIG_IGN);  // The write fails, as on a full disk.
   std::signal(SIGPIPE, SIG_IGN);
   signals_ = File(signalfd(-1, &stop_signals, SFD_CLOEXEC), "signals");
@@ -451,6 +455,9 @@ absl::Status Serve(const ServerOptions& options, Listeners listeners,
         queue, QueueFile::Open(*options.state_dir,
                                std::bind_front(&JobTable::Restore, &table)));
   }
+  // Whoever hears that the server is ready may stop it at once.
+  const sigset_t stop_signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   MR_RETURN_IF_ERROR(on_ready());
   return Server(options, std::move(listeners), table).Run(std::move(queue));
 }

@@ -83,7 +83,7 @@ class Checker {
           "script");
     }
     if (step.words.empty() || step.words[0].empty() ||
-        step.function != ShellStep::kNoStep) {
+        step.function != kNoStep) {
       return "";
     }
     const std::string& name = step.words[0];

@@ -13,7 +13,6 @@ namespace {
 
 using Kind = ShellStep::Kind;
 using Use = ShellStep::Use;
-constexpr int kNoStep = ShellStep::kNoStep;
 constexpr std::string_view kWordEnds = " \t\n;&|<>()";
 
 bool IsAssignment(std::string_view word) {

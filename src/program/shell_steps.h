@@ -11,6 +11,8 @@
 
 namespace millrace {
 
+inline constexpr int kNoStep = -1;
+
 struct ShellStep {
   enum class Kind {
     kSimple,
@@ -25,7 +27,6 @@ struct ShellStep {
     kGuard,   // It stands before `&&`.
     kTested,  // By `||`, `if`, `while`, `!` or `$?`: the user handles it.
   };
-  static constexpr int kNoStep = -1;
 
   Kind kind = Kind::kNothing;
   size_t begin = 0;

@@ -18,7 +18,6 @@ namespace {
 
 using Kind = ShellStep::Kind;
 using Use = ShellStep::Use;
-constexpr int kNoStep = ShellStep::kNoStep;
 
 // Whether the step runs one of `programs`, perhaps as in `nice -n 5 /bin/grep`.
 bool Runs(const ShellStep& step,

@@ -64,7 +64,7 @@ class ShellWatch {
   bool FeedsAStage(int index) const;
   bool HasLostItsReader(int index) const;
   Progress& ProgressOf(int index) {
-    return index == ShellStep::kNoStep ? whole_ : progress_[index];
+    return index == kNoStep ? whole_ : progress_[index];
   }
 
   const std::span<const ShellStep> steps_;
