@@ -13,8 +13,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "gearman/protocol.h"
-#include "gearman/socket.h"
+#include "gearman/protocol/protocol.h"
+#include "gearman/protocol/socket.h"
 
 namespace millrace::gearman {
 namespace {

@@ -1,13 +1,54 @@
-# One library and one test program per folder.
+# One library for each room of src, and one test program for each folder of tests.
 
-# Builds the current folder, apart from its *_main.cc files, as millrace_NAME.
-# The other arguments are the libraries that it uses.
-function(millrace_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+# From the lowest up. A room may use other rooms of its own folder, and the
+# folders on lower floors.
+set(MILLRACE_FLOORS "base|text" store "records|program|rpc|status|cli" engine
+                    "coordinator|worker|gearman")
+
+function(millrace_floor_of library out)
+  set(number 0)
+  foreach(floor ${MILLRACE_FLOORS})
+    math(EXPR number "${number} + 1")
+    if(library MATCHES "^millrace_(${floor})(_|$)")
+      set(${out} ${number} PARENT_SCOPE)
+      set(${out}_folder ${CMAKE_MATCH_1} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  set(${out} 0 PARENT_SCOPE)
+endfunction()
+
+# Builds src/ROOM, apart from its *_main.cc files, as a library: engine/sort is
+# millrace_engine_sort. The other arguments are the libraries that it uses. The
+# build fails if one of them is not below it, or if it includes another room.
+function(millrace_room room)
+  string(REPLACE / _ target millrace_${room})
+  millrace_floor_of(${target} own)
+  set(reach ${room})
+  foreach(library ${ARGN})
+    millrace_floor_of(${library} used)
+    if(used GREATER_EQUAL own AND NOT used_folder STREQUAL own_folder)
+      message(FATAL_ERROR "${room} may not use ${library}, which is not below it")
+    elseif(used GREATER 0)
+      get_target_property(rooms ${library} MILLRACE_REACH)
+      list(APPEND reach ${rooms})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES reach)
+
+  set(folder ${PROJECT_SOURCE_DIR}/src/${room})
+  set(check ${PROJECT_SOURCE_DIR}/cmake/CheckRoom.cmake)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+  add_custom_command(OUTPUT ${target}.checked
+    COMMAND ${CMAKE_COMMAND} -DROOM=${room} "-DREACH=${reach}" "-DFILES=${sources}"
+            -P ${check}
+    COMMAND ${CMAKE_COMMAND} -E touch ${target}.checked
+    DEPENDS ${sources} ${check} VERBATIM)
   list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
-  add_library(millrace_${name} STATIC ${sources})
-  target_include_directories(millrace_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(millrace_${name} PUBLIC ${ARGN})
+  add_library(${target} STATIC ${sources} ${target}.checked)
+  set_target_properties(${target} PROPERTIES MILLRACE_REACH "${reach}")
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PUBLIC ${ARGN})
 endfunction()
 
 add_custom_target(programs)

@@ -7,7 +7,7 @@
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 
-(($#)) || set -- base text records status cli engine coordinator_core gearman apps commands
+(($#)) || set -- base text records status cli engine schedule state gearman apps commands
 
 install_list test
 install_list sanitize

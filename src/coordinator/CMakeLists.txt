@@ -1,5 +1,6 @@
-add_subdirectory(core)
-millrace_library(coordinator millrace_coordinator_core millrace_cli
-                 millrace_program millrace_rpc millrace_status
-                 absl::random_random)
+millrace_room(coordinator/schedule millrace_engine_sort millrace_status)
+millrace_room(coordinator/state millrace_coordinator_schedule millrace_engine_task
+  millrace_records_listing)
+millrace_room(coordinator millrace_coordinator_state millrace_cli millrace_rpc
+  millrace_program_plugin millrace_program_command absl::random_random)
 millrace_program(mrcoordinator millrace_coordinator)

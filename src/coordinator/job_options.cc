@@ -6,8 +6,8 @@
 #include "base/host_port.h"
 #include "cli/command_options.h"
 #include "cli/options.h"
-#include "coordinator/core/plan.h"
-#include "program/command_program.h"
+#include "coordinator/state/plan.h"
+#include "program/command/command_program.h"
 #include "rpc/address.h"
 
 namespace millrace {

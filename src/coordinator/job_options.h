@@ -11,7 +11,7 @@
 
 #include "cli/command_line.h"
 #include "proto/job.pb.h"
-#include "records/listing.h"
+#include "records/listing/listing.h"
 #include "status/job_display.h"
 
 namespace millrace {

@@ -16,11 +16,11 @@
 #include "base/atomic_file.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
-#include "coordinator/core/commit.h"
-#include "coordinator/core/keeper.h"
 #include "coordinator/job_setup.h"
 #include "coordinator/scheduler_thread.h"
 #include "coordinator/service.h"
+#include "coordinator/state/commit.h"
+#include "coordinator/state/state_writer.h"
 #include "status/report.h"
 
 namespace millrace {
@@ -101,8 +101,8 @@ class JobRunner::Job {
     if (!setup_.history.request) journal.Add(setup_.request);
     MR_RETURN_IF_ERROR(journal.Flush());
     Inbox& inbox = shared_->inbox;
-    keeper_.emplace(
-        Keeper::Options{
+    state_writer_.emplace(
+        StateWriter::Options{
             *lock_, options_.overwrite, !options_.listen.empty(),
             [&inbox](OutputLost lost) { inbox.Send(std::move(lost)); }},
         setup_.request, setup_.history, std::move(journal));
@@ -165,7 +165,8 @@ class JobRunner::Job {
 
   absl::Status Await() {
     for (;;) {
-      if (auto end = keeper_->Do(chores_.Receive(std::chrono::seconds(1)))) {
+      if (auto end =
+              state_writer_->Do(chores_.Receive(std::chrono::seconds(1)))) {
         return *std::move(end);
       }
     }
@@ -183,7 +184,7 @@ class JobRunner::Job {
     if (!interrupted || (workers_ != nullptr && options_.listen.empty())) {
       service_->EndJob(result.ok());
     }
-    if (resumable) keeper_->SyncJournal().IgnoreError();
+    if (resumable) state_writer_->SyncJournal().IgnoreError();
     {
       // Both mostly wait. Remove takes what a dying worker adds meanwhile.
       const std::jthread clearing([&] {
@@ -217,7 +218,7 @@ class JobRunner::Job {
     scheduler_.reset();
     if (workers_ != nullptr) workers_->kill();
     service_.reset();
-    keeper_.reset();
+    state_writer_.reset();
   }
 
   bool HoldsWork() const {
@@ -247,7 +248,7 @@ class JobRunner::Job {
   Channel<Chore> chores_;
   std::optional<JobLock> lock_;
   JobSetup setup_;
-  std::optional<Keeper> keeper_;
+  std::optional<StateWriter> state_writer_;
   std::unique_ptr<Service> service_;
   std::optional<SchedulerThread> scheduler_;
   std::unique_ptr<JobDisplay> display_;

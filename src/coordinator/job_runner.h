@@ -1,6 +1,6 @@
 // One job from start to exit. Its threads, and the channels between them:
 //
-//   RPC service --messages--> scheduler --chores--> keeper (the caller's
+//   RPC service --messages--> scheduler --chores--> state writer (the caller's
 //   thread)
 //               <--replies---           <--losses--
 

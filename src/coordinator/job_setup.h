@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "coordinator/core/journal.h"
 #include "coordinator/job_options.h"
+#include "coordinator/state/journal.h"
 #include "store/job_lock.h"
 
 namespace millrace {

@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "base/channel.h"
-#include "coordinator/core/events.h"
+#include "coordinator/schedule/events.h"
 #include "status/snapshot.h"
 
 namespace millrace {
@@ -29,7 +29,7 @@ struct Planned {
 
 struct StopScheduling {};
 
-// A Fail is passed on to the keeper, behind the chores that are due.
+// A Fail is passed on to the state writer, behind the chores that are due.
 using Message = std::variant<Event, Registering, Planned, SnapshotWanted, Fail,
                              StopScheduling>;
 using Inbox = Channel<Message>;

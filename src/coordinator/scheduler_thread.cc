@@ -6,8 +6,8 @@
 #include <iterator>
 #include <utility>
 
-#include "coordinator/core/changes.h"
-#include "coordinator/core/plan.h"
+#include "coordinator/state/changes.h"
+#include "coordinator/state/plan.h"
 
 namespace millrace {
 namespace {

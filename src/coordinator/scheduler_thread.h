@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "base/progress.h"
-#include "coordinator/core/scheduler.h"
 #include "coordinator/job_setup.h"
 #include "coordinator/messages.h"
+#include "coordinator/schedule/scheduler.h"
 
 namespace millrace {
 

@@ -1,4 +1,9 @@
-millrace_library(gearman millrace_engine millrace_program millrace_records
-                 millrace_cli millrace_base absl::flat_hash_map
-                 absl::flat_hash_set PkgConfig::libxxhash)
+millrace_room(gearman/protocol millrace_base)
+millrace_room(gearman/queue millrace_gearman_protocol millrace_store absl::flat_hash_map
+  absl::flat_hash_set)
+millrace_room(gearman/server millrace_gearman_queue)
+millrace_room(gearman/client millrace_gearman_protocol)
+millrace_room(gearman/worker millrace_gearman_client millrace_engine_task
+  millrace_program_plugin)
+millrace_room(gearman millrace_gearman_server millrace_gearman_worker millrace_cli)
 millrace_program(mrgearman millrace_gearman)

@@ -9,9 +9,9 @@
 
 #include "base/stop_signal.h"
 #include "cli/options.h"
-#include "gearman/client.h"
+#include "gearman/client/client.h"
 #include "gearman/commands.h"
-#include "gearman/plugin_worker.h"
+#include "gearman/worker/plugin_worker.h"
 
 namespace millrace::gearman {
 namespace {

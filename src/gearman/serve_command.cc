@@ -14,8 +14,8 @@
 #include "absl/strings/ascii.h"
 #include "base/log.h"
 #include "gearman/commands.h"
-#include "gearman/protocol.h"
-#include "gearman/server.h"
+#include "gearman/protocol/protocol.h"
+#include "gearman/server/server.h"
 
 namespace millrace::gearman {
 namespace {

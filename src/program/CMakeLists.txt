@@ -1,2 +1,3 @@
-millrace_library(program millrace_base millrace_text millrace_proto
-                 PkgConfig::libxxhash ${CMAKE_DL_LIBS})
+millrace_room(program millrace_base millrace_text millrace_proto)
+millrace_room(program/plugin millrace_program ${CMAKE_DL_LIBS})
+millrace_room(program/command millrace_program)

@@ -1,1 +1,1 @@
-millrace_library(rpc millrace_store millrace_services PkgConfig::libcrypto)
+millrace_room(rpc millrace_store millrace_services PkgConfig::libcrypto)

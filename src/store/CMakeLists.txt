@@ -1,1 +1,1 @@
-millrace_library(store millrace_base millrace_proto absl::random_random)
+millrace_room(store millrace_base millrace_proto absl::random_random)

@@ -1,1 +1,1 @@
-millrace_library(text millrace_sdk PkgConfig::libhwy PkgConfig::icu-uc)
+millrace_room(text millrace_sdk PkgConfig::libhwy PkgConfig::icu-uc)

@@ -9,13 +9,13 @@
 #include "base/environment.h"
 #include "base/log.h"
 #include "cli/options.h"
-#include "engine/fit_job.h"
-#include "engine/local_shuffle.h"
-#include "engine/local_task.h"
-#include "engine/pair_lines.h"
+#include "engine/format/pair_lines.h"
+#include "engine/task/fit_job.h"
+#include "engine/task/group_sorter.h"
+#include "engine/task/local_task.h"
 #include "program/builtin_reducer.h"
-#include "program/plugin.h"
-#include "records/split_reader.h"
+#include "program/plugin/plugin.h"
+#include "records/format/split_reader.h"
 
 namespace millrace {
 namespace {
@@ -136,12 +136,12 @@ class PipeFilter {
                         [&] { return program_.Reduce(*shuffle, Result()); });
   }
 
-  absl::StatusOr<std::unique_ptr<LocalShuffle>> MakeShuffle() {
+  absl::StatusOr<std::unique_ptr<GroupSorter>> MakeShuffle() {
     MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room_.bytes));
     Traits traits = traits_;
     if (options_.is_map)
       traits.clear_key_prefix();  // Combine takes whole keys.
-    return LocalShuffle::Create(traits, context_, memory, options_.scratch_dir);
+    return GroupSorter::Create(traits, context_, memory, options_.scratch_dir);
   }
 
   // Where the job's final output goes.

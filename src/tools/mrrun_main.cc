@@ -4,10 +4,10 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/workspace.h"
 #include "cli/options.h"
 #include "coordinator/job_runner.h"
-#include "engine/workspace.h"
-#include "program/plugin.h"
+#include "program/plugin/plugin.h"
 #include "rpc/listener.h"
 #include "worker/worker_pool.h"
 

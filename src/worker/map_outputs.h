@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/map_output.h"
+#include "engine/format/map_output.h"
 #include "proto/coordinator.pb.h"
 #include "worker/shuffle_client.h"
 

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/task_runner.h"
+#include "engine/task/task_runner.h"
 #include "worker/coordinator_client.h"
 #include "worker/map_outputs.h"
 #include "worker/shuffle_client.h"

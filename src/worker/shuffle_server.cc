@@ -3,7 +3,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "absl/random/random.h"
-#include "engine/map_output.h"
+#include "engine/format/map_output.h"
 #include "proto/shuffle.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/probe.h"

@@ -10,8 +10,8 @@
 
 #include "base/fatal_signal.h"
 #include "base/stop_signal.h"
-#include "program/command_program.h"
-#include "program/plugin.h"
+#include "program/command/command_program.h"
+#include "program/plugin/plugin.h"
 #include "rpc/address.h"
 #include "rpc/listener.h"
 #include "store/job_lock.h"

@@ -291,7 +291,7 @@ TEST_F(ResumeTest, WithoutResumeALittleWorkIsCleared) {
 TEST_F(ResumeTest, WithoutResumeAMinuteOfWorkIsKept) {
   // Its one finished task took 61 s.
   Succeeds("mkdir -p out; mkdir -m 700 out/.millrace; cp '" MILLRACE_SOURCE_DIR
-           "/tests/coordinator/core/journal-v1.bin' out/.millrace/journal");
+           "/tests/coordinator/state/journal-v1.bin' out/.millrace/journal");
   EXPECT_THAT(Fails("mrrun -o out wc a"),
               AllOf(HasSubstr("--resume"), HasSubstr("--overwrite")));
   Fails("mrrun -o out --overwrite wc gone");

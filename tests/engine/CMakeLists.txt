@@ -1,4 +1,5 @@
-millrace_test(engine millrace_engine)
+millrace_test(engine millrace_engine_task millrace_program_plugin
+              millrace_records_listing)
 add_dependencies(engine_test mrsequential app_wc app_sort app_sum app_uniq)
 
 foreach(shape Listing Concatenating Least Sessions FixedGroups Partitioned

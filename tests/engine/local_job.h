@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/file.h"
-#include "engine/bounds.h"
-#include "engine/task_runner.h"
-#include "program/plugin.h"
-#include "records/splits.h"
+#include "engine/sort/bounds.h"
+#include "engine/task/task_runner.h"
+#include "program/plugin/plugin.h"
+#include "records/listing/splits.h"
 #include "support/files.h"
 
 namespace millrace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "gearman/admin.h"
-#include "gearman/job_table.h"
-#include "gearman/protocol.h"
+#include "gearman/protocol/protocol.h"
+#include "gearman/server/admin.h"
+#include "gearman/server/job_table.h"
 
 namespace millrace::gearman {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "coordinator/core/journal.h"
-#include "coordinator/core/scheduler.h"
+#include "coordinator/schedule/scheduler.h"
+#include "coordinator/state/journal.h"
 
 namespace millrace {
 namespace {

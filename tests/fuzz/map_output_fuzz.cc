@@ -9,9 +9,9 @@
 #include <string>
 
 #include "base/file.h"
-#include "engine/block_writer.h"
-#include "engine/map_output.h"
-#include "engine/pair_codec.h"
+#include "engine/format/block_writer.h"
+#include "engine/format/map_output.h"
+#include "engine/format/pair_codec.h"
 
 namespace millrace {
 namespace {

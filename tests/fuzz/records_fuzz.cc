@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "records/codec.h"
-#include "records/record_cutter.h"
+#include "records/codec/codec.h"
+#include "records/format/record_cutter.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace millrace;  // NOLINT(google-build-using-namespace)

@@ -1,6 +1,6 @@
 // The codec, and the job table as a state machine driven by scripts.
 
-#include "gearman/job_table.h"
+#include "gearman/server/job_table.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -9,7 +9,7 @@
 #include <random>
 #include <set>
 
-#include "gearman/admin.h"
+#include "gearman/server/admin.h"
 
 namespace millrace::gearman {
 namespace {

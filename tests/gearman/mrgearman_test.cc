@@ -12,7 +12,7 @@
 #include <set>
 
 #include "base/limits.h"
-#include "gearman/link.h"
+#include "gearman/client/link.h"
 #include "support/process.h"
 
 namespace millrace::gearman {

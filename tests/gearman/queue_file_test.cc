@@ -1,6 +1,6 @@
 // The queue file, cut and damaged at every byte.
 
-#include "gearman/queue_file.h"
+#include "gearman/queue/queue_file.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,1 +1,1 @@
-millrace_test(records millrace_records)
+millrace_test(records millrace_records_listing millrace_records_output)

@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "records/codec.h"
-#include "records/output_writer.h"
+#include "records/codec/codec.h"
+#include "records/output/output_writer.h"
 #include "records/records_fixture.h"
 
 namespace millrace {

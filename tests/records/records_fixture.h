@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "records/split_reader.h"
-#include "records/splits.h"
+#include "records/format/format.h"
+#include "records/format/split_reader.h"
+#include "records/listing/splits.h"
 #include "support/process.h"
 
 namespace millrace {

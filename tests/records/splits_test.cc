@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "records/format/format.h"
 #include "records/records_fixture.h"
 
 namespace millrace {

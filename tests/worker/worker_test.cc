@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "records/input_file.h"
+#include "records/format/input_file.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
 #include "store/job_folder.h"

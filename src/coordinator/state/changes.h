@@ -1,0 +1,46 @@
+// Noticing that a job's input is no longer what it was.
+
+#ifndef MILLRACE_COORDINATOR_STATE_CHANGES_H_
+#define MILLRACE_COORDINATOR_STATE_CHANGES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "proto/journal.pb.h"
+
+namespace millrace {
+
+absl::StatusOr<FileStamp> StampOf(const std::string& path);
+
+inline bool SameStamp(const FileStamp& a, const FileStamp& b) {
+  return a.size() == b.size() && a.modified_ns() == b.modified_ns();
+}
+
+// Adds the words of the request's commands that name a script or an executable
+// file, so that an edit to one counts as a change, as a rebuilt plugin does.
+void StampScripts(JobRequest& request);
+
+// Fails, naming the file, if an input, side file or script differs from its
+// stamp.
+absl::Status CheckUnchanged(const JobRequest& request);
+
+// The first thing that makes `now` another job than `before`, such as
+// "-r has changed".
+std::optional<std::string> FindChange(const JobRequest& before,
+                                      const JobRequest& now);
+
+// Of all that FindChange looks at.
+uint64_t HashOf(const JobRequest& request);
+// Of the stamps of a result's files, in their order.
+uint64_t HashOf(const std::vector<FileStamp>& stamps);
+
+// Whether a job that was begun with `before` may be carried on with `now`. The
+// bundled apps keep their intermediate data from release to release.
+bool MayCarryOn(const ProgramIdentity& before, const ProgramIdentity& now);
+
+}  // namespace millrace
+
+#endif  // MILLRACE_COORDINATOR_STATE_CHANGES_H_

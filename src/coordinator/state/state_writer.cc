@@ -1,0 +1,228 @@
+#include "coordinator/state/state_writer.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/parallel.h"
+#include "coordinator/schedule/task_table.h"
+#include "coordinator/state/changes.h"
+#include "coordinator/state/commit.h"
+#include "records/output/output_writer.h"
+#include "store/folders.h"
+#include "store/job_folder.h"
+
+namespace millrace {
+namespace {
+
+// The most work that a power loss can cost. A short job never syncs its
+// journal.
+constexpr std::chrono::seconds kSyncInterval(5);
+
+// More would push out of the page cache the map output that is yet to be read.
+constexpr uint64_t kOutputWorthCaching = uint64_t{2} << 30;
+
+bool HasLocalFile(const TaskDone& done) {
+  return done.phase() != PHASE_SAMPLE && done.server().empty();
+}
+
+}  // namespace
+
+StateWriter::StateWriter(Options options, const JobRequest& request,
+                         const JobHistory& history, JournalWriter journal)
+    : options_(std::move(options)),
+      request_(request),
+      journal_(std::move(journal)),
+      next_sync_(std::chrono::steady_clock::now() + kSyncInterval) {
+  if (history.plan != nullptr) {
+    last_phase_ = LastPhase(*history.plan);
+    program_ = history.plan->program();
+  }
+  for (const TaskDone& done : history.done) {
+    if (HasLocalFile(done)) Keep(done, /*trusted=*/false);
+  }
+  Audit(std::nullopt);
+  RemoveFrom(AttemptFolder(output_dir()),
+             [this](const std::string& name) { return !kept_.contains(name); });
+}
+
+std::optional<absl::Status> StateWriter::Do(std::vector<Chore> chores) {
+  if (absl::Status ours = options_.lock.CheckStillOurs(); !ours.ok()) {
+    return end_ = std::move(ours);
+  }
+  for (Chore& chore : chores) {
+    std::visit([this](auto& it) { On(std::move(it)); }, chore);
+    if (end_) return end_;
+  }
+  // A killed attempt leaves NAME.PID.tmp.
+  if (!discarded_.empty()) {
+    RemoveFrom(AttemptFolder(output_dir()), [this](auto& name) {
+      return discarded_.contains(name.substr(0, name.find('.')));
+    });
+    discarded_.clear();
+  }
+  // Files seldom go missing alone, and a reduce finds only one at a time.
+  if (std::exchange(suspicious_, false)) Audit(std::nullopt);
+
+  absl::Status status = Flush();
+  if (status.ok() && std::chrono::steady_clock::now() >= next_sync_) {
+    status = journal_.Sync();
+    next_sync_ = std::chrono::steady_clock::now() + kSyncInterval;
+  }
+  if (!status.ok()) end_ = status;
+  return end_;
+}
+
+void StateWriter::On(const std::shared_ptr<const Plan>& plan) {
+  last_phase_ = LastPhase(*plan);
+  program_ = plan->program();
+  journal_.Add(*plan);
+}
+
+void StateWriter::On(TaskDone done) {
+  if (HasLocalFile(done)) {
+    const std::string path = PathOf(AttemptFileName(done.attempt()));
+    if (absl::StatusOr<FileStamp> stamp = StampOf(path); stamp.ok()) {
+      *done.mutable_stamp() = *std::move(stamp);
+      Keep(done, /*trusted=*/!options_.listens);
+      if (done.phase() == last_phase_) {
+        new_output_.push_back(AttemptFileName(done.attempt()));
+        output_bytes_ += done.stamp().size();
+      }
+    } else {
+      options_.report_loss({TaskOf(done), done.attempt()});
+    }
+  }
+  journal_.Add(done);  // Even if lost: a reduce may have read it by now.
+}
+
+void StateWriter::On(const Discard& discard) {
+  std::string name = AttemptFileName(discard.attempt);
+  if (kept_.erase(name) == 0) {
+    discarded_.insert(std::move(name));
+  } else if (unlink(PathOf(name).c_str()) != 0) {
+    suspicious_ = true;
+  }
+}
+
+void StateWriter::On(const Warn& warn) { LogWarning(warn.message); }
+
+void StateWriter::On(Commit commit) {
+  std::vector<std::string> files;
+  files.reserve(commit.outputs.size());
+  for (const AttemptId& output : commit.outputs)
+    files.push_back(AttemptFileName(output));
+  Audit(last_phase_);
+  CheckSeals(files);
+  // The scheduler hears of a loss, and will ask again.
+  for (const std::string& name : files) {
+    if (!kept_.contains(name)) return;
+  }
+  end_ = Publish(std::move(files), std::move(commit.skipped));
+}
+
+void StateWriter::On(const Fail& fail) {
+  Flush().IgnoreError();  // The user needs the first error.
+  end_ = fail.error;
+}
+
+std::string StateWriter::PathOf(const std::string& name) const {
+  return AttemptFolder(output_dir()) + "/" + name;
+}
+
+void StateWriter::Keep(const TaskDone& done, bool trusted) {
+  KeptFile& file = kept_[AttemptFileName(done.attempt())] = {
+      TaskOf(done), done.attempt(), done.stamp()};
+  if (!done.success().has_seal()) return;
+  file.seal = done.success().seal();
+  if (!trusted) file.seal->clear_changed_ns();
+}
+
+void StateWriter::Audit(std::optional<Phase> phase) {
+  std::erase_if(kept_, [&](const auto& entry) {
+    const auto& [name, file] = entry;
+    if (phase && file.task.phase != phase) return false;
+    const absl::StatusOr<FileStamp> stamp = StampOf(PathOf(name));
+    if (stamp.ok() && SameStamp(*stamp, file.stamp)) return false;
+    options_.report_loss({file.task, file.attempt});
+    return true;
+  });
+}
+
+void StateWriter::CheckSeals(const std::vector<std::string>& names) {
+  std::vector<KeptFile*> doubtful;
+  for (const std::string& name : names) {
+    const auto found = kept_.find(name);
+    if (found == kept_.end() || !found->second.seal) continue;
+    if (ChangeTimeOf(PathOf(name)).value_or(-1) !=
+        found->second.seal->changed_ns()) {
+      doubtful.push_back(&found->second);
+    }
+  }
+  ForEachAtOnce(doubtful.size(), [&](size_t i) {
+    KeptFile& file = *doubtful[i];
+    const auto now = ReadSeal(PathOf(AttemptFileName(file.attempt)));
+    const bool sound = now.ok() && now->checksum() == file.seal->checksum();
+    file.seal = sound ? std::optional(*now) : std::nullopt;
+    return absl::OkStatus();
+  }).IgnoreError();
+  for (const KeptFile* file : doubtful) {
+    if (file->seal) continue;
+    options_.report_loss({file->task, file->attempt});
+    kept_.erase(AttemptFileName(file->attempt));
+  }
+}
+
+// The journal may name final output only once that is on disk.
+absl::Status StateWriter::Flush() {
+  std::vector<std::string> files = std::exchange(new_output_, {});
+  if (options_.listens) CheckSeals(files);
+  for (std::string& name : files) name = PathOf(name);
+  MR_RETURN_IF_ERROR(SyncFiles(files));
+  if (output_bytes_ > kOutputWorthCaching) DropFromCache(files);
+  return journal_.Flush();
+}
+
+absl::Status StateWriter::Publish(std::vector<std::string> files,
+                                  std::vector<std::string> skipped) {
+  if (const absl::Status input = CheckUnchanged(request_); !input.ok()) {
+    Flush().IgnoreError();
+    return input;
+  }
+  // Map output can go while we wait for the disk.
+  sweeper_ =
+      std::jthread([this, outputs = std::set(files.begin(), files.end())] {
+        RemoveFrom(AttemptFolder(output_dir()), [&](const std::string& name) {
+          return !outputs.contains(name);
+        });
+      });
+  Receipt receipt = MakeReceipt(files);
+  MR_RETURN_IF_ERROR(Flush());
+  JobResult result = {
+      .files = std::move(files),
+      .extension = std::string(ExtensionOf(request_.job().output_codec())),
+      .skipped = std::move(skipped),
+      .receipt = std::move(receipt),
+      .folders_above = options_.lock.FoldersAbove()};
+  return CommitJob(output_dir(), result, options_.overwrite,
+                   [this] { return options_.lock.CheckStillOurs(); });
+}
+
+Receipt StateWriter::MakeReceipt(const std::vector<std::string>& files) const {
+  Receipt receipt;
+  receipt.set_job_id(request_.job().job_id());
+  receipt.set_walks_output_dir(request_.walks_output_dir());
+  receipt.set_request_hash(HashOf(request_));
+  *receipt.mutable_program() = program_;
+  receipt.mutable_program()->clear_traits();
+  if (request_.job().has_commands()) receipt.mutable_program()->clear_name();
+  std::vector<FileStamp> stamps;
+  stamps.reserve(files.size());
+  for (const std::string& name : files) stamps.push_back(kept_.at(name).stamp);
+  receipt.set_output_hash(HashOf(stamps));
+  return receipt;
+}
+
+}  // namespace millrace

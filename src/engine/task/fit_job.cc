@@ -1,0 +1,37 @@
+#include "engine/task/fit_job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "records/format/format.h"
+
+namespace millrace {
+namespace {
+
+absl::Status CheckSettings(const ProgramIdentity& program, const JobSpec& job) {
+  if (!program.traits().has_settings()) return absl::OkStatus();
+  const auto& known = program.traits().settings().known();
+  for (const Setting& given : job.settings()) {
+    if (std::ranges::count(known, given.name(), &Setting::name) > 0) continue;
+    std::string message =
+        fmt::format("{} has no setting {}; {}", program.name(), given.name(),
+                    known.empty() ? "it has none" : "it has:");
+    for (const Setting& setting : known) {
+      message += fmt::format("\n  {}: {}", setting.name(), setting.value());
+    }
+    return absl::InvalidArgumentError(message);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status FitJob(const ProgramIdentity& program, JobSpec& job) {
+  MR_RETURN_IF_ERROR(CheckSettings(program, job));
+  MR_ASSIGN_OR_RETURN(*job.mutable_input_format(),
+                      FormatFor(program.traits(), job.input_format()));
+  return absl::OkStatus();
+}
+
+}  // namespace millrace

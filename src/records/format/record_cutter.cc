@@ -1,0 +1,267 @@
+#include "records/format/record_cutter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "records/codec/codec.h"
+#include "records/codec/encoding.h"
+#include "records/codec/packing.h"
+#include "records/format/line_ends.h"
+#include "text/characters.h"
+#include "text/scan.h"
+
+namespace millrace {
+namespace {
+
+// The length of `text` up to and with its last newline.
+size_t WholeLinesSize(std::string_view text) {
+  const void* newline = memrchr(text.data(), '\n', text.size());
+  if (newline == nullptr) return 0;
+  return static_cast<const char*>(newline) - text.data() + 1;
+}
+
+}  // namespace
+
+RecordCutter::RecordCutter(const InputFormat& format, WindowRoom* room,
+                           size_t chunk_bytes)
+    : format_(format),
+      room_(room),
+      chunk_bytes_(chunk_bytes),
+      limit_(RecordLimit(format)),
+      is_text_(format.records() != InputFormat::FIXED &&
+               format.encoding() != kRawEncoding) {}
+
+void RecordCutter::Start(std::unique_ptr<ByteSource> source,
+                         const Origin& origin) {
+  source_ = std::move(source);
+  origin_ = origin;
+  offset_ = origin.offset;
+  begin_ = end_ = records_ = 0;
+  has_mac_line_ends_ = false;
+  fresh_ = true;
+  source_ended_ = false;
+}
+
+absl::StatusOr<bool> RecordCutter::Next(Chunk& chunk) {
+  Cut cut;
+  while (cut.records == 0) {
+    if (source_ == nullptr) return false;
+    MR_RETURN_IF_ERROR(Fill());
+    if (std::exchange(fresh_, false)) {
+      if (origin_.offset == 0) MR_RETURN_IF_ERROR(Unpack());
+      if (is_text_) MR_RETURN_IF_ERROR(ChooseDecoder());
+    }
+    MR_ASSIGN_OR_RETURN(cut, CutRecords());
+    if (source_ended_) source_ = nullptr;
+  }
+  std::span<char> text(buffer_.get() + begin_, cut.bytes);
+  if (is_text_) {
+    MR_RETURN_IF_ERROR(CheckUtf8({text.data(), text.size()}));
+    if (cut.has_carriage_return) text = text.first(RemoveCarriageReturns(text));
+    if (cut.may_have_mark) text = text.first(RemoveMarks(text));
+  }
+  chunk.text = {text.data(), text.size()};
+  chunk.file = Bytes(origin_.name);
+  chunk.lines_per_record = LinesPerRecord(format_);
+  chunk.record_bytes =
+      format_.records() == InputFormat::FIXED ? format_.record_bytes() : 0;
+  chunk.starts_file = origin_.offset == 0 && records_ == 0 ? 1 : 0;
+  chunk.first_record = records_;
+  chunk.records = cut.records;
+  records_ += cut.records;
+  Consume(cut.bytes);
+  return true;
+}
+
+void RecordCutter::Consume(size_t bytes) {
+  begin_ += bytes;
+  offset_ += bytes;
+}
+
+absl::Status RecordCutter::Fill() {
+  if (begin_ > 0) {
+    std::memmove(buffer_.get(), buffer_.get() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  // Steps grow with a long record, so that it is scanned in linear time.
+  uint64_t step = std::max(chunk_bytes_, end_ / 4);
+  if (const auto remaining = source_->remaining()) {
+    step = std::min(step, *remaining + 1);  // The 1 finds the end.
+  }
+  // A missing last newline fits too, because the last read falls short.
+  if (const size_t needed = end_ + step + MR_PADDING; needed > capacity_) {
+    const size_t capacity = needed + needed / 8;
+    void* grown = std::realloc(buffer_.get(), capacity);
+    if (grown == nullptr) {
+      return BadInput(
+          origin_.name,
+          fmt::format("the record at offset {} does not fit in memory",
+                      offset_));
+    }
+    std::ignore = buffer_.release();
+    buffer_.reset(static_cast<char*>(grown));
+    capacity_ = capacity;
+  }
+  MR_ASSIGN_OR_RETURN(const size_t count,
+                      source_->Read({buffer_.get() + end_, step}));
+  end_ += count;
+  source_ended_ = count < step;
+  return absl::OkStatus();
+}
+
+absl::Status RecordCutter::Insert(std::unique_ptr<Filter> filter) {
+  source_ = Filtered(std::move(filter), std::move(source_), origin_.name,
+                     pending(), room_);
+  begin_ = end_ = 0;
+  return Fill();
+}
+
+// The contents choose the codec, and the name only where they do not. Binary
+// records may start with any bytes, so there the name alone counts.
+absl::Status RecordCutter::Unpack() {
+  constexpr int kMostLayers = 3;
+  if (pending().empty()) return absl::OkStatus();
+  const Packing* named =
+      origin_.is_file ? PackingOfName(origin_.name, pending()) : nullptr;
+  for (int layer = 0; layer < kMostLayers; ++layer, named = nullptr) {
+    const Packing* found = is_text_ ? PackingOfContents(pending()) : nullptr;
+    // The name says more: a spreadsheet is a zip archive too.
+    if (found == nullptr || (found->codec == CODEC_NONE && named != nullptr &&
+                             named->codec == CODEC_NONE)) {
+      found = named;
+    }
+    if (found == nullptr || (found->codec == CODEC_NONE && !is_text_)) {
+      return absl::OkStatus();
+    }
+    if (found->codec == CODEC_NONE) {
+      return BadInput(origin_.name,
+                      fmt::format("this looks like {}: {}, or read its bytes "
+                                  "as they are with --encoding raw",
+                                  found->what, found->advice));
+    }
+    MR_RETURN_IF_ERROR(Insert(MakeDecompressor(found->codec)));
+  }
+  return BadInput(origin_.name, "it is compressed many times over");
+}
+
+absl::Status RecordCutter::ChooseDecoder() {
+  std::string_view encoding = format_.encoding();
+  if (origin_.offset == 0) {
+    const ByteOrderMark mark = FindByteOrderMark(pending());
+    if (!mark.bytes.empty()) {
+      encoding = mark.encoding;
+    } else if ((encoding.empty() || encoding == kUtf8) &&
+               LooksWide(pending())) {
+      return BadInput(
+          origin_.name,
+          "this looks like UTF-16 or UTF-32 without a byte-order mark: name "
+          "it, as in --encoding utf-16le, or read its bytes as they are with "
+          "--encoding raw");
+    }
+    Consume(mark.bytes.size());
+  }
+  if (encoding.empty() || encoding == kUtf8 ||
+      (source_ended_ && pending().empty()))
+    return absl::OkStatus();
+  auto decoder = MakeDecoder(std::string(encoding));
+  MR_RETURN_IF_ERROR(WithContext(decoder.status(), origin_.name));
+  return Insert(*std::move(decoder));
+}
+
+absl::Status RecordCutter::CheckUtf8(std::string_view text) const {
+  if (format_.encoding() != kUtf8) return absl::OkStatus();
+  const size_t valid = ValidUtf8Size(text);
+  if (valid == text.size()) return absl::OkStatus();
+  return BadInput(origin_.name,
+                  fmt::format("the text is not valid UTF-8 at offset {}; name "
+                              "its encoding with --encoding",
+                              offset_ + valid));
+}
+
+absl::Status RecordCutter::MendLineEnds() {
+  if (origin_.offset == 0 && records_ == 0 && !has_mac_line_ends_ &&
+      HasMacLineEnds(pending(), source_ended_ && origin_.is_whole)) {
+    // Such a file is cut only if its first line is very long.
+    if (!origin_.is_whole) {
+      return BadInput(origin_.name,
+                      "its lines are long and seem to end in a lone CR: "
+                      "convert it with tr '\\r' '\\n'");
+    }
+    has_mac_line_ends_ = true;
+  }
+  if (has_mac_line_ends_) {
+    ReplaceLoneCarriageReturns({buffer_.get() + begin_, end_ - begin_});
+  }
+  // What `cat` leaves of an empty last file is no line.
+  if (source_ended_ &&
+      pending().substr(WholeLinesSize(pending())) == kUtf8Mark) {
+    end_ -= kUtf8Mark.size();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
+  const size_t size = pending().size();
+  switch (format_.records()) {
+    case InputFormat::WHOLE_FILE:
+      if (size + source_->remaining().value_or(0) > limit_) {
+        return RecordTooLarge(format_, origin_.name, 0);
+      }
+      return source_ended_
+                 ? Cut{.bytes = size, .records = 1, .may_have_mark = true}
+                 : Cut{};
+    case InputFormat::FIXED: {
+      const size_t whole = size - size % format_.record_bytes();
+      if (source_ended_ && whole < size) {
+        return RecordIncomplete(format_, origin_.name, offset_ + whole);
+      }
+      return Cut{whole, whole / format_.record_bytes()};
+    }
+    default:
+      return CutLines();
+  }
+}
+
+absl::StatusOr<RecordCutter::Cut> RecordCutter::CutLines() {
+  if (is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
+  if (source_ended_ && !pending().empty() && pending().back() != '\n') {
+    buffer_.get()[end_++] = '\n';
+  }
+  if (pending().size() > limit_) MR_RETURN_IF_ERROR(CheckLineSizes(pending()));
+
+  std::string_view lines = pending().substr(0, WholeLinesSize(pending()));
+  const LineCensus census = CountLines(lines);
+  const uint32_t lines_per_record = LinesPerRecord(format_);
+  for (size_t odd = census.newlines % lines_per_record; odd > 0; --odd) {
+    lines.remove_suffix(1);
+    lines = lines.substr(0, WholeLinesSize(lines));
+  }
+  // Editors leave blank lines after the last record.
+  if (source_ended_ && pending().find_first_not_of("\r\n", lines.size()) !=
+                           std::string_view::npos) {
+    return RecordIncomplete(format_, origin_.name, offset_ + lines.size());
+  }
+  return Cut{lines.size(), census.newlines / lines_per_record,
+             census.has_carriage_return, census.may_have_mark};
+}
+
+absl::Status RecordCutter::CheckLineSizes(std::string_view text) const {
+  const uint32_t lines_per_record = LinesPerRecord(format_);
+  for (size_t start = 0, next = 0; text.size() - start > limit_; start = next) {
+    for (uint32_t i = 0; i < lines_per_record && next < text.size(); ++i) {
+      next = std::min(text.find('\n', next), text.size() - 1) + 1;
+    }
+    std::string_view record = text.substr(start, next - start);
+    if (record.ends_with('\n')) record.remove_suffix(1);
+    if (record.ends_with('\r')) record.remove_suffix(1);
+    if (record.size() > limit_) {
+      return RecordTooLarge(format_, origin_.name, offset_ + start);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace millrace

@@ -1,0 +1,63 @@
+// From a split, a stream or bytes in memory to chunks of whole records.
+
+#ifndef MILLRACE_RECORDS_FORMAT_SPLIT_READER_H_
+#define MILLRACE_RECORDS_FORMAT_SPLIT_READER_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/progress.h"
+#include "base/streams.h"
+#include "proto/job.pb.h"
+#include "proto/task.pb.h"
+#include "records/codec/byte_source.h"
+
+namespace millrace {
+
+// The arguments of each of these must outlive its result. Bad or changed input
+// is kInvalidArgument and names the file. Only an empty file read whole gives
+// an empty chunk. With a null `room`, decompression may take any memory.
+
+// Ticks `progress` with the bytes read from disk.
+std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
+                                       Progress& progress,
+                                       WindowRoom* room = nullptr);
+
+// About `sample_bytes` of the split, in many small chunks that are spread
+// evenly over it. Their `first_record` is meaningless.
+std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
+                                         uint64_t sample_bytes,
+                                         Progress& progress,
+                                         WindowRoom* room = nullptr);
+
+std::unique_ptr<ChunkSource> ReadStream(const InputFormat& format,
+                                        const File& stream,
+                                        WindowRoom* room = nullptr);
+std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
+                                       std::string_view name,
+                                       std::string_view bytes,
+                                       WindowRoom* room = nullptr);
+
+// Gives the places of a split's records for messages, such as
+// "logs/a.txt:1207".
+class RecordPlaces {
+ public:
+  RecordPlaces(const JobSpec& job, const Split& split)
+      : job_(job), split_(split) {}
+
+  // The first call for a piece may read the file, to count the lines before it.
+  std::string Describe(const RecordId& record) const;
+
+ private:
+  const JobSpec& job_;
+  const Split& split_;
+  mutable std::map<uint32_t, absl::StatusOr<uint64_t>> lines_before_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_FORMAT_SPLIT_READER_H_

@@ -1,0 +1,216 @@
+#include "records/listing/splits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "records/codec/encoding.h"
+#include "records/codec/packing.h"
+#include "records/format/format.h"
+#include "records/format/input_file.h"
+#include "text/file_names.h"
+#include "text/scan.h"
+
+namespace millrace {
+namespace {
+
+constexpr uint64_t kLargestSplit = 128 << 20;
+constexpr uint64_t kSmallestSplit = 1 << 20;
+// Opening a file takes about as long as mapping this many bytes.
+constexpr uint64_t kCostOfFile = 4096;
+constexpr size_t kLargestMessage = 2'000'000;
+constexpr uint64_t kMostSplits = 1'000'000;
+// So many files make at least as many splits.
+constexpr size_t kSeparateFiles = 8;
+constexpr size_t kSeparateWholeFiles = 64;
+
+uint64_t DivideUp(uint64_t a, uint64_t b) {
+  return a / b + (a % b > 0 ? 1 : 0);
+}
+
+uint64_t CostOf(const Piece& piece) {
+  return EstimateRecordBytes(piece) + kCostOfFile;
+}
+
+// A size up to `most` that cuts `total` into a multiple of four equal parts, so
+// that a few workers finish together.
+uint64_t EvenSize(uint64_t total, uint64_t most) {
+  return DivideUp(total, 4 * std::max<uint64_t>(DivideUp(total, 4 * most), 1));
+}
+
+// Refuses what a reader would refuse, where the file's size tells.
+absl::Status CheckSize(const Piece& file, const InputFormat& format) {
+  if (format.records() == InputFormat::LINES ||
+      CodecOf(file.name()) != CODEC_NONE)
+    return absl::OkStatus();
+  if (format.records() == InputFormat::WHOLE_FILE &&
+      file.length() > RecordLimit(format)) {
+    return RecordTooLarge(format, file.name(), 0);
+  }
+  if (format.records() == InputFormat::FIXED) {
+    if (const uint64_t odd = file.length() % format.record_bytes(); odd > 0) {
+      return RecordIncomplete(format, file.name(), file.length() - odd);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Starts of records of several lines, at least `step` bytes apart. Only
+// counting from the top of the file can tell where those are.
+absl::StatusOr<std::vector<uint64_t>> FindRecordStarts(
+    const InputFile& file, uint64_t size, uint64_t step,
+    uint32_t lines_per_record, Progress& progress) {
+  std::vector<uint64_t> starts = {0};
+  const auto source = file.Read(0, size, progress);
+  std::string buffer(kReadBytes, '\0');
+  uint64_t lines = 0;
+  for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
+    MR_ASSIGN_OR_RETURN(const size_t count, source->Read(buffer));
+    const std::string_view text(buffer.data(), count);
+    if (offset + count < starts.back() + step) {
+      lines += CountLines(text).newlines;
+      continue;
+    }
+    for (size_t at = 0; (at = text.find('\n', at) + 1) != 0;) {
+      const uint64_t start = offset + at;
+      if (++lines % lines_per_record == 0 && start >= starts.back() + step &&
+          start < size) {
+        starts.push_back(start);
+      }
+    }
+  }
+  return starts;
+}
+
+// Where the pieces of `file` start, if it is to be cut into `count` even ones.
+absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
+                                               const InputFormat& format,
+                                               uint64_t count,
+                                               Progress& progress) {
+  std::vector<uint64_t> starts = {0};
+  InputFinder finder("");
+  MR_ASSIGN_OR_RETURN(const InputFile input,
+                      InputFile::Open(finder, file, format));
+  MR_ASSIGN_OR_RETURN(const bool can_cut, input.CanCut());
+  if (!can_cut) return starts;
+  if (count > kMostSplits) {
+    return BadInput(file.name(),
+                    "it makes over a million tasks; raise --split-size");
+  }
+  uint64_t step = DivideUp(file.length(), count);
+  if (LinesPerRecord(format) > 1) {
+    return FindRecordStarts(input, file.length(), step, LinesPerRecord(format),
+                            progress);
+  }
+  if (format.records() == InputFormat::FIXED) {
+    step = DivideUp(step, format.record_bytes()) * format.record_bytes();
+  }
+  while (starts.back() + step < file.length()) {
+    starts.push_back(starts.back() + step);
+  }
+  return starts;
+}
+
+// Cuts each file into even pieces of at most `size`, with `slack` bytes more
+// among them.
+absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
+                                                 const Traits& traits,
+                                                 const InputFormat& format,
+                                                 uint64_t size, uint64_t slack,
+                                                 Progress& progress) {
+  const auto stays_whole = [&](const Piece& file) {
+    return file.length() <= size + slack ||
+           (traits.whole_tables() &&
+            (file.is_table() || IsTableName(file.name())));
+  };
+  if (std::ranges::all_of(files, stays_whole)) return files;
+  std::vector<Piece> pieces;
+  for (Piece& file : files) {
+    if (stays_whole(file)) {
+      pieces.push_back(std::move(file));
+      continue;
+    }
+    MR_ASSIGN_OR_RETURN(
+        std::vector<uint64_t> edges,
+        FindCuts(file, format, DivideUp(file.length() - slack, size),
+                 progress));
+    edges.push_back(file.length());
+    for (size_t i = 0; i + 1 < edges.size(); ++i) {
+      Piece& piece = pieces.emplace_back(file);
+      piece.set_offset(edges[i]);
+      piece.set_length(edges[i + 1] - edges[i]);
+    }
+  }
+  return pieces;
+}
+
+// Fills splits up to about `target`, but makes `fewest` if there are as many
+// pieces.
+std::vector<Split> Pack(std::vector<Piece> pieces, uint64_t target,
+                        size_t fewest) {
+  std::vector<Split> splits(1);
+  uint64_t cost = 0;
+  size_t message_bytes = 0;
+  size_t pieces_left = pieces.size();
+  for (Piece& piece : pieces) {
+    const uint64_t piece_cost = CostOf(piece);
+    if (cost > 0 && (cost + piece_cost / 2 > target || piece.offset() > 0 ||
+                     message_bytes > kLargestMessage ||
+                     splits.size() + pieces_left <= fewest)) {
+      splits.emplace_back();
+      cost = message_bytes = 0;
+    }
+    cost += piece_cost;
+    message_bytes += piece.ByteSizeLong();
+    --pieces_left;
+    *splits.back().add_pieces() = std::move(piece);
+  }
+  return splits;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Split>> PlanSplits(
+    Listing listing, const Traits& traits, const InputFormat& format,
+    uint64_t split_bytes, uint32_t wanted_splits, Progress* progress) {
+  if (traits.inputs() != 0 && traits.inputs() != listing.inputs) {
+    return absl::InvalidArgumentError(
+        fmt::format("this plugin takes exactly {} inputs, not {}",
+                    traits.inputs(), listing.inputs));
+  }
+  if (traits.inputs() == 0) {
+    std::erase_if(listing.files,
+                  [](const Piece& file) { return file.repeat(); });
+  }
+  uint64_t total = 0;
+  for (const Piece& file : listing.files) {
+    MR_RETURN_IF_ERROR(CheckSize(file, format));
+    total += CostOf(file);
+  }
+
+  const uint64_t share = DivideUp(total, std::max(wanted_splits, 1U));
+  const uint64_t target =
+      split_bytes > 0 ? split_bytes
+                      : std::clamp(share, kSmallestSplit, kLargestSplit);
+  // A file that is a little over the size that we picked stays whole.
+  const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
+  Progress unwatched;
+  MR_ASSIGN_OR_RETURN(
+      std::vector<Piece> pieces,
+      CutLargeFiles(std::move(listing.files), traits, format, target, slack,
+                    progress != nullptr ? *progress : unwatched));
+
+  // Many files of a large input are packed as usual, so that keys repeat in
+  // each.
+  const bool keep_apart =
+      traits.whole_file() &&
+      (pieces.size() <= kSeparateWholeFiles || total <= kLargestSplit);
+  const size_t fewest = keep_apart ? kSeparateWholeFiles : kSeparateFiles;
+  const uint64_t packed_size =
+      split_bytes > 0 ? split_bytes : EvenSize(total, target + slack);
+  return Pack(std::move(pieces), std::min(packed_size, DivideUp(total, fewest)),
+              fewest);
+}
+
+}  // namespace millrace

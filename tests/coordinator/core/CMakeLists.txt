@@ -1,1 +1,0 @@
-millrace_test(coordinator_core millrace_coordinator_core)

@@ -1,0 +1,1 @@
+millrace_test(schedule millrace_coordinator_schedule)

@@ -1,0 +1,1 @@
+millrace_test(state millrace_coordinator_state)
