@@ -3,6 +3,7 @@
 import enum
 import shutil
 import subprocess
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ class Agree(enum.Enum):
     FIELDS = enum.auto()  # Likewise, but blanks and the order of fields are free.
     ORDER = enum.auto()  # The same lines in the same order.
     SORTED_INPUT = enum.auto()  # Each is its own side's input, in byte order.
+    RANKS = enum.auto()  # The same graph, with ranks that differ only by rounding.
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,31 @@ class Runner:
         return measurement, digest
 
     def _digest(self, paths: list[Path], agree: Agree) -> Digest:
+        if agree is Agree.RANKS:
+            return _digest_ranks(paths)
         flags = ["--fields"] if agree is Agree.FIELDS else []
         printed = subprocess.check_output([self.digest_program, *flags, *paths])
         return Digest(*map(int, printed.split()))
 
 
+def _digest_ranks(paths: list[Path]) -> Digest:
+    """`ordered` is a sum of the ranks in millionths, each with a sign by its name."""
+    lines, graph, ranks = 0, 0, 0.0
+    for path in paths:
+        for line in path.read_bytes().splitlines():
+            node, rank, targets = line.split(b"\t")
+            name = zlib.crc32(node)
+            lines += 1
+            graph += name * (1 + sum(map(zlib.crc32, targets.split())))
+            ranks += float(rank) * (1 if name % 2 else -1)
+    return Digest(lines, graph, round(ranks * 1e6), is_sorted=0)
+
+
 def _agree(agree: Agree, a: Digest, b: Digest) -> bool:
     if agree is Agree.SORTED_INPUT:
         return bool(a.is_sorted and b.is_sorted)
+    if agree is Agree.RANKS and abs(a.ordered - b.ordered) > 1:
+        return False
     if agree is Agree.ORDER:
         return a == b
     return (a.lines, a.unordered) == (b.lines, b.unordered)

@@ -20,14 +20,16 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/limits.h"
 #include "base/log.h"
+#include "base/start.h"
 #include "cli/command_line.h"
 #include "coordinator/call_queue.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/listener.h"
 #include "rpc/transport.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -58,9 +60,10 @@ class SimulatedWorker {
 
   absl::Status Register(const std::string& job_id) {
     RegisterRequest request;
+    request.set_release(MILLRACE_VERSION);
     request.set_job_id(job_id);
-    request.mutable_plugin()->set_content_hash("simulated");
-    request.mutable_plugin()->mutable_traits()->set_has_reduce(true);
+    request.add_plugin()->set_content_hash("simulated");
+    request.mutable_plugin(0)->mutable_traits()->set_has_reduce(true);
     RegisterReply reply;
     MR_RETURN_IF_ERROR(
         FromGrpc(stub_->Register(NewCall().get(), request, &reply)));
@@ -96,7 +99,7 @@ class SimulatedWorker {
     }
     if (message_.has_task()) {
       task_ = message_.task();
-      maps_unheard_of_ = task_.maps();
+      maps_unheard_of_ = task_.partition().maps();
     }
     maps_unheard_of_ -= message_.map_outputs().serials_size();
     maps_unheard_of_ > 0 ? Read() : Report();
@@ -108,10 +111,10 @@ class SimulatedWorker {
     Success& success = *report.mutable_outcome()->mutable_success();
     success.mutable_stats()->set_records_in(1);
     success.add_counters()->set_name("a counter");
-    if (task_.phase() == PHASE_MAP) {
+    if (task_.has_records()) {
       report.set_server(server_);
     } else {
-      std::ofstream(AttemptFolder(load_.dir) + "/" +
+      std::ofstream(Places(load_.dir).attempts() + "/" +
                     AttemptFileName(task_.attempt()))
           << "";
     }
@@ -174,10 +177,10 @@ absl::StatusOr<pid_t> StartCoordinator(const Load& load) {
 
 absl::StatusOr<JobAddress> AwaitAddress(const std::string& dir) {
   const auto deadline = Clock::now() + std::chrono::seconds(10);
-  while (!ReadAddress(dir).ok() && Clock::now() < deadline) {
+  while (!ReadAddress(Places(dir)).ok() && Clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return ReadAddress(dir);
+  return ReadAddress(Places(dir));
 }
 
 absl::Status Measure(Load& load) {
@@ -186,8 +189,9 @@ absl::Status Measure(Load& load) {
   MR_ASSIGN_OR_RETURN(const JobAddress job, AwaitAddress(load.dir));
   std::deque<SimulatedWorker> workers;
   for (int i = 0; i < load.workers; ++i) {
-    MR_ASSIGN_OR_RETURN(Connection connection,
-                        Connection::Open(load.dir, job, job.endpoint()));
+    MR_ASSIGN_OR_RETURN(
+        Connection connection,
+        Connection::Open(Places(load.dir), job, job.endpoint()));
     MR_RETURN_IF_ERROR(workers.emplace_back(load, std::move(connection), i)
                            .Register(job.job_id()));
   }
@@ -222,7 +226,7 @@ absl::Status Measure(Load& load) {
 }
 
 int LoadMain(int argc, char** argv) {
-  InitLog("coordinator_load");
+  StartProgram("coordinator_load");
   InitRpc();
   Load load;
   CommandLine command_line("coordinator_load",
@@ -233,10 +237,7 @@ int LoadMain(int argc, char** argv) {
   command_line.Number("--reducers", "Default: 1000", 1, 10'000, load.reducers);
   if (const auto exit = command_line.Parse(argc, argv)) return *exit;
 
-  rlimit files = {};  // Each worker has a socket.
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  RaiseFileLimit();  // Each worker has a socket.
   load.dir = fs::temp_directory_path() / "millrace-load-XXXXXX";
   const absl::Status status =
       mkdtemp(load.dir.data()) ? Measure(load) : ErrnoError("create", load.dir);

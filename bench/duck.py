@@ -19,11 +19,11 @@ def find_or_install(prefix: Path) -> str:
     return str(installed)
 
 
-def command(program: str, threads: int, query: str, separator: str) -> str:
+def command(program: str, threads: int, query: str, separator: str, tables: str = "") -> str:
     """A shell command that writes the query's rows to mr-out-0."""
     keep_order = "ORDER BY" in query
     sql = (
-        f"SET threads={threads}; SET preserve_insertion_order={keep_order};"
+        f"SET threads={threads}; SET preserve_insertion_order={keep_order};{tables}"
         f" COPY ({query}) TO 'mr-out-0'"
         f" (FORMAT csv, HEADER false, DELIMITER '{separator}', QUOTE '', ESCAPE '')"
     )
@@ -72,4 +72,37 @@ def join(left: Path, right: Path) -> str:
     return (
         f"SELECT key, l.rest, r.rest FROM {_table(left, columns)} l"
         f" JOIN {_table(right, columns)} r USING (key)"
+    )
+
+
+def pagerank(folder: Path, rounds: int, *, numbered: bool) -> tuple[str, str]:
+    """The statements that make its tables in memory, and the query of the result.
+
+    It is fastest when it first gives the nodes numbers, and joins on those.
+    """
+    edges = _table(folder, "s: 'VARCHAR', t: 'VARCHAR'", delimiter="' '")
+    key = "(row_number() OVER ())::INT" if numbered else "node"
+    ends = "SELECT s node, 1 d FROM named UNION ALL SELECT t, 0 FROM named"
+    statements = [
+        f"CREATE TABLE named AS FROM {edges}",
+        f"CREATE TABLE nodes AS SELECT {key} id, node, degree FROM"
+        f" (SELECT node, sum(d)::INT degree FROM ({ends}) GROUP BY node)",
+        "CREATE TABLE edges AS SELECT a.id s, b.id t FROM named"
+        " JOIN nodes a ON a.node = named.s JOIN nodes b ON b.node = named.t"
+        if numbered
+        else "CREATE VIEW edges AS FROM named",
+        "CREATE TABLE ranks AS SELECT id, degree, 1::DOUBLE rank FROM nodes",
+    ]
+    spread = "SELECT coalesce(sum(rank) FILTER (degree = 0), 0) / count(*) FROM ranks"
+    shares = "SELECT id, rank / degree AS share FROM ranks WHERE degree > 0"
+    sums = f"SELECT t, sum(share) got FROM edges JOIN ({shares}) ON s = id GROUP BY t"
+    statements += rounds * [
+        "CREATE OR REPLACE TABLE ranks AS SELECT id, degree,"
+        f" 0.15 + 0.85 * (coalesce(got, 0) + ({spread})) rank"
+        f" FROM nodes LEFT JOIN ({sums}) ON t = id"
+    ]
+    links = "SELECT s, string_agg(t, ' ') targets FROM named GROUP BY s"
+    return "".join(f" {statement};" for statement in statements), (
+        "SELECT node, rank, targets FROM ranks JOIN nodes USING (id)"
+        f" LEFT JOIN ({links}) ON s = node"
     )

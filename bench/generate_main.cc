@@ -133,6 +133,14 @@ std::map<std::string, std::function<LineWriter()>> Kinds(uint64_t bytes) {
                               Scrambled(id), id);
          };
        }},
+      {"edges",  // 18 bytes a line, and ten lines for each node.
+       [=] {
+         return [nodes = bytes / 180 + 1](Random& random, uint64_t,
+                                          std::string& out) {
+           const uint64_t source = random() % nodes;
+           out += fmt::format("n{:07} n{:07}\n", source, random() % nodes);
+         };
+       }},
       {"records", records_of([](Random&, uint64_t) { return ""; })},
       {"records-long-keys", records_of([](Random&, uint64_t) {
          return std::string(kSharedPrefix);

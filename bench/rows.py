@@ -48,6 +48,10 @@ GROUPS = {
         Row("commands-uniq", lambda w: w.commands("uniq -c"), speedup=3),
         Row("commands-count", lambda w: w.commands("count"), speedup=10),
     ],
+    "steps": [
+        Row("pagerank", lambda w: w.pagerank(numbered=True), speedup=2),
+        Row("pagerank-names", lambda w: w.pagerank(numbered=False), speedup=2),
+    ],
     "memory": [
         Row("sort-10gb", Workloads.sort_beyond_memory, cpu_cost=1.3, peak=SMALL_PEAK),
         Row(

@@ -75,6 +75,14 @@ class Workloads:
         peer = self.duckdb(duck.distinct(folder))
         return Comparison(self.mrrun("uniq", folder), peer)
 
+    def pagerank(self, *, numbered: bool) -> Comparison:
+        folder = self.data.generated("edges", 180 * MB)
+        tables, query = duck.pagerank(folder, 10, numbered=numbered)
+        program = duck.find_or_install(self.data.root / "duckdb")
+        peer = _peer("DuckDB", duck.command(program, self.cores, query, "\t", tables))
+        ours = self.mrrun("-D", "rounds=10", "pagerank", folder)
+        return Comparison(ours, peer, Agree.RANKS)
+
     def wc_compressed(self, extension: str) -> Comparison:
         if extension in ("gz", "zst"):
             return self.wc(self.data.compressed(self.words(), extension))

@@ -13,13 +13,11 @@ foreach(folder ${folders})
     get_target_property(type ${target} TYPE)
     if(type STREQUAL EXECUTABLE)
       install(TARGETS ${target} EXPORT MillraceTargets DESTINATION bin)
-    elseif(type STREQUAL MODULE_LIBRARY)
-      install(TARGETS ${target} DESTINATION lib/millrace/apps)
     endif()
   endforeach()
 endforeach()
 
-install(PROGRAMS scripts/mr-slurm.sh scripts/pagerank.sh DESTINATION bin)
+install(PROGRAMS scripts/mr-slurm.sh DESTINATION bin)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/millrace)
 install(DIRECTORY docs examples DESTINATION share/doc/millrace
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE

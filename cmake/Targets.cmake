@@ -69,7 +69,7 @@ function(millrace_test name)
   target_link_libraries(${name}_test PRIVATE millrace_test_support
                         GTest::gmock_main ${ARGN})
   set_target_properties(${name}_test PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()

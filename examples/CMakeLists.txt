@@ -1,5 +1,5 @@
 add_custom_target(examples)
-foreach(name lab_wc own_combiner_wc)
+foreach(name lab_wc own_combiner_wc tf_idf components)
   millrace_add_plugin(${name} ${name}.cc)
   add_dependencies(examples ${name})
 endforeach()

@@ -2,15 +2,16 @@
 # Runs jobs while it kills and freezes their processes, and deletes and damages
 # their scratch files. Every output must equal mrsequential's.
 #
-#   scripts/chaos.sh [RUNS [FIRST_SEED]]    (default: 200 runs, from seed 1)
+#   scripts/chaos.sh [RUNS [FIRST_SEED [JOB]...]]
 #
+# The default is 200 runs, from seed 1, of each job in turn.
 # A seed fixes the job and the order of the faults. Where they land is up to the
 # machine's timing, so a failing run keeps its files.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$(dirname "$0")/lib/jobs.sh"
 
-readonly JOBS=(Index SortedIndex RandomKeys MapOnly) # tests/jobs/chaos_jobs.cc
+JOBS=(Index SortedIndex RandomKeys MapOnly Chain Loop) # tests/jobs/chaos_jobs.cc
 readonly FAULTS=(kill_worker kill_worker_child freeze_worker kill_coordinator
   freeze_coordinator delete_scratch flip_scratch_bit)
 readonly WORKERS=3 FAULTS_PER_RUN=10 PATIENCE=120
@@ -20,7 +21,7 @@ readonly MOST_DAMAGE=3
 start_coordinator() {
   # shellcheck disable=SC2016
   start coordinator.log bash -c '"$@"; echo $? >coordinator.exit' - \
-    mrcoordinator --resume -o out "${job_options[@]}" "$work/texts"
+    mrcoordinator --resume -o out "${job_options[@]}" "$work/texts" "${later_steps[@]}"
   coordinator=$session
 }
 
@@ -107,8 +108,14 @@ run() { # SEED
   RANDOM=$1
   job=${JOBS[$1 % ${#JOBS[@]}]}
   plugin=$build/tests/jobs/chaos_$job.so
-  [[ -d $work/$job ]] || mrsequential -o "$work/$job" "$plugin" "$work/texts"
+  later_steps=()
+  [[ $job != Chain ]] || later_steps=(--then --mapper cat --reducer cat --total-order -r 3
+    --then "$build/tests/jobs/chaos_Index.so" -r 4)
+  [[ -d $work/$job ]] || mrsequential -o "$work/$job" "$plugin" "$work/texts" "${later_steps[@]}"
   job_options=(--task-timeout 700ms --split-size $((16 + RANDOM % 32))K -r $((3 + RANDOM % 20)))
+  # Longer jobs have fewer tasks in a stage, and spread their faults more thinly.
+  local longest_pause=20
+  [[ $job != Chain && $job != Loop ]] || job_options[5]=$((2 + RANDOM % 4)) longest_pause=30
   ((RANDOM % 3)) || job_options+=(--listen 127.0.0.1:0)
   local_scratch=$((RANDOM % 3 == 0))
   damage=0 frozen=() workers=()
@@ -118,7 +125,7 @@ run() { # SEED
   local faults=0 deadline=$((SECONDS + PATIENCE)) fault number pause
   while [[ ! -s coordinator.exit ]]; do
     ((SECONDS < deadline)) || die "the job did not end"
-    pause=$((RANDOM % 20)) fault=${FAULTS[RANDOM % ${#FAULTS[@]}]} number=$RANDOM
+    pause=$((RANDOM % longest_pause)) fault=${FAULTS[RANDOM % ${#FAULTS[@]}]} number=$RANDOM
     sleep "${pause}e-2"
     if ((faults < FAULTS_PER_RUN)) && "$fault" "$number"; then
       faults=$((faults + 1))
@@ -142,7 +149,8 @@ run() { # SEED
 }
 
 runs=${1:-200} first=${2:-1}
-[[ $runs$first =~ ^[0-9]+$ ]] || die "usage: $0 [RUNS [FIRST_SEED]]"
+[[ $runs$first =~ ^[0-9]+$ ]] || die "usage: $0 [RUNS [FIRST_SEED [JOB]...]]"
+(($# < 3)) || JOBS=("${@:3}")
 use_build mrcoordinator mrworker mrsequential chaos_jobs
 [[ -n ${MILLRACE_BUILD:-} ]] || install_packages procps
 work=$(mktemp -d --tmpdir mr-tmp.XXXXXX)

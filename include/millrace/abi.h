@@ -16,7 +16,7 @@ extern "C" {
 
 // The interface grows by appending, so a host loads plugins of its own version
 // and of every earlier one.
-#define MR_ABI_VERSION 2u
+#define MR_ABI_VERSION 3u
 // This many bytes can be read past the end of a chunk, and must be readable
 // past the end of each key and value given to `emit`.
 #define MR_PADDING 64u
@@ -61,6 +61,10 @@ typedef struct MrChunk {
   uint32_t record_bytes;
   // Since version 2: 1 if its first record is the first of the file.
   uint32_t starts_file;
+  // Since version 3. For a step that takes pairs, these are the records, and
+  // `text` is only the memory that they lie in.
+  const MrPair* pairs;
+  size_t pair_count;
 } MrChunk;
 
 // The host's functions. The table lives as long as the process, and the host
@@ -76,7 +80,8 @@ typedef struct MrHost {
   // The offset of the first `needle` in `text`, or text.size.
   size_t (*find)(MrBytes text, MrBytes needle);
 
-  // From map and combine. The host is done with the bytes on return.
+  // From map, combine, and a reduce that emits. The host is done with the bytes
+  // on return.
   int (*emit)(const MrPair* pairs, size_t count);
   // From reduce and combine. Invalidates the batch before it.
   int (*next_groups)(MrGroups* groups);
@@ -103,6 +108,14 @@ typedef struct MrHost {
   // is another text, it is the host's: valid until `map` returns for a word in
   // the chunk, and otherwise for ever.
   MrBytes (*usual_spelling)(MrBytes word);
+
+  // Since version 3.
+
+  // Which round of its loop the task is in, from 1.
+  uint32_t (*round_number)(void);
+  // What the last round added to a counter; or with `so_far`, what all the
+  // plugin's earlier steps and rounds did.
+  int (*counted)(MrBytes counter, int so_far, int64_t* value);
 } MrHost;
 
 enum MrCombiner {
@@ -141,6 +154,19 @@ typedef struct MrPlugin {
   // the combiner's.
   int (*partition)(void* state, const MrPair* pairs, size_t count,
                    uint32_t partitions, uint32_t* out);
+
+  // Since version 3.
+
+  const struct MrPlugin* next_step;  // Null after the plugin's last.
+  uint32_t takes_pairs;              // Its chunks hold pairs.
+  uint32_t reduce_emits;             // It calls `emit`, in place of `write`.
+  // The plugin's steps that it reads, from 1. None: the one before it.
+  const uint32_t* reads;
+  size_t read_count;
+  // It runs again on its own output while this counter is not 0. May be null.
+  const char* repeat_while;
+  // Values that are no integers pass the built-in combiner by.
+  uint32_t mixed_values;
 } MrPlugin;
 
 // The symbol that every plugin exports. The host reads `abi_version` first.

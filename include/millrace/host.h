@@ -76,6 +76,23 @@ inline void ReportProgress(std::string_view status = {}) {
   detail::Host().progress(detail::ToBytes(status));
 }
 
+// Which round of its loop the task is in, from 1.
+inline uint32_t RoundNumber() { return detail::Host().round_number(); }
+
+// What the last round added to a counter; 0 in the first.
+inline int64_t CountInLastRound(std::string_view counter) {
+  int64_t value = 0;
+  detail::Check(detail::Host().counted(detail::ToBytes(counter), 0, &value));
+  return value;
+}
+
+// What this plugin's earlier steps and rounds added to it.
+inline int64_t CountSoFar(std::string_view counter) {
+  int64_t value = 0;
+  detail::Check(detail::Host().counted(detail::ToBytes(counter), 1, &value));
+  return value;
+}
+
 // A job-wide total, exact under retries. Adding to it costs one addition, so
 // keep it as a member.
 class Counter {

@@ -8,8 +8,6 @@
 #ifndef MILLRACE_LAB_PLUGIN_H_
 #define MILLRACE_LAB_PLUGIN_H_
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
@@ -89,13 +87,7 @@ inline void EmitAll(const Pairs& pairs, Emitter& out) { pairs.EmitTo(out); }
 
 template <typename Pair>
 void EmitAll(const std::vector<Pair>& pairs, Emitter& out) {
-  // Short strings lie inside the vector, and all but its last are padded.
-  std::string_view inside(reinterpret_cast<const char*>(pairs.data()),
-                          pairs.size() * sizeof(Pair));
-  inside.remove_suffix(std::min(inside.size(), sizeof(Pair) + MR_PADDING));
-  out.Run(inside, [&] {
-    for (const auto& [key, value] : pairs) out.Emit(key, value);
-  });
+  for (const auto& [key, value] : pairs) out.Emit(key, value);
 }
 
 // Passes text as whichever kind of string the user's function takes.
@@ -122,25 +114,11 @@ class LabJob {
 
   void Reduce(std::string_view key, Values& values, Output& out) {
     values_.clear();
-    for (const std::string_view value : values) {
-      if (values_.size() == values_.capacity()) MakeRoom();
-      values_.emplace_back(value);
-    }
+    for (const std::string_view value : values) values_.emplace_back(value);
     out.Write(key, kReduce(AnyString{key}, values_));
   }
 
  private:
-  // For a key with millions of values, most of the cost is in fresh pages.
-  __attribute__((noinline)) void MakeRoom() {
-    constexpr size_t kHugePage = 2 << 20;
-    values_.reserve(4 * values_.size() + 1024);
-    void* start = values_.data();
-    size_t bytes = values_.capacity() * sizeof(std::string);
-    if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
-      madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-    }
-  }
-
   std::vector<std::string> values_;
 };
 
@@ -149,6 +127,6 @@ class LabJob {
 }  // namespace millrace
 
 #define MILLRACE_LAB_PLUGIN(Map, Reduce) \
-  MILLRACE_EXPORT((::millrace::sdk::detail::LabJob<Map, Reduce>::Describe()))
+  MILLRACE_EXPORT({::millrace::sdk::detail::LabJob<Map, Reduce>::Describe()})
 
 #endif  // MILLRACE_LAB_PLUGIN_H_

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,6 +14,17 @@
 
 namespace millrace {
 inline namespace sdk {
+
+namespace detail {
+
+// A pair's value. That of a number is written to `digits`.
+inline std::string_view TextOf(const MrPair& pair, char (&digits)[20]) {
+  if (pair.value_size != MR_NUMBER) return {pair.value, pair.value_size};
+  const char* end = std::to_chars(digits, std::end(digits), pair.number).ptr;
+  return {digits, static_cast<size_t>(end - digits)};
+}
+
+}  // namespace detail
 
 // The values of one key, in input order. They stream past once and need not fit
 // in memory, so each view is valid only until the next value.
@@ -93,13 +105,7 @@ class Values {
 
   const MrPair& pair() const { return batch_.pairs[index_]; }
 
-  std::string_view Text() {
-    if (pair().value_size != MR_NUMBER)
-      return {pair().value, pair().value_size};
-    const char* end =
-        std::to_chars(digits_, digits_ + sizeof(digits_), pair().number).ptr;
-    return {digits_, static_cast<size_t>(end - digits_)};
-  }
+  std::string_view Text() { return detail::TextOf(pair(), digits_); }
 
   int64_t Number() {
     if (pair().value_size == MR_NUMBER) return pair().number;

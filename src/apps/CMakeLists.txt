@@ -1,11 +1,17 @@
 add_custom_target(apps)
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc lab/*.cc)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   millrace_add_plugin(app_${name} ${source})
   set_target_properties(app_${name} PROPERTIES OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/apps)
   add_dependencies(apps app_${name})
+  if(NOT source MATCHES "/lab/[^/]*$")  # Those serve scripts/test-mr.sh alone.
+    install(TARGETS app_${name} DESTINATION lib/millrace/apps)
+    list(APPEND listed ${name})
+  endif()
 endforeach()
 target_sources(app_grep PRIVATE grep/unicode_regex.cc)
 target_link_libraries(app_grep PRIVATE PkgConfig::re2)
+list(JOIN listed ", " listed)
+target_compile_definitions(millrace_program_plugin PRIVATE MILLRACE_APPS="${listed}")

@@ -1,44 +1,100 @@
-// One round of PageRank; scripts/pagerank.sh runs rounds until it converges.
+// PageRank, in three steps: gather each node's links, pass ranks along them
+// until no rank moves, and write the result.
 //
-// With -D round=0 it reads edges, `source target` or `source,target`, one a
-// line; blank lines, comments (# or %) and a CSV header are skipped. Every
-// round writes, and later rounds read, `node<TAB>rank<TAB>target target ...`.
-// Ranks average 1.
-//
-// Settings: damping (0.85), tolerance (1e-6), and the last round's counters
-// nodes and dangling. Counters: nodes; dangling, the rank of the nodes without
-// links, in billionths; unsettled, the nodes that moved by over the tolerance.
+// It reads edges, `source target` or `source,target`, one a line; blank lines,
+// comments (# or %) and a CSV header are skipped. It writes
+// `node<TAB>rank<TAB>target target ...`, with ranks that average 1.
 
 #include <millrace/millrace.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 namespace {
 
+// The rank of the nodes without links is counted in billionths.
 constexpr double kBillion = 1e9;
-// The first byte of a value says what the rest is.
-constexpr char kOldRank = 'r';
-constexpr char kLinks = 'l';
-constexpr char kShare = 's';
 
-double ToDouble(std::string_view text) {
+double NumberSetting(const std::string& name, const char* fallback,
+                     double most) {
+  const std::string text = millrace::Setting(name, fallback);
   double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) {
-    throw std::invalid_argument("\"" + std::string(text) + "\" is no number");
-  }
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error == std::errc() && rest == end && number >= 0 && number <= most)
+    return number;
+  throw std::invalid_argument("-D " + name + " must be a number from 0 to " +
+                              std::to_string(std::lround(most)) + ", not \"" +
+                              text + '"');
+}
+
+template <typename Number>
+Number Take(std::string_view& bytes) {
+  Number number = 0;
+  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.remove_prefix(sizeof number);
   return number;
 }
 
+// The value that goes with a node's name from step to step: a mark that no
+// integer starts with, the rank, the number of targets, and their names, each
+// after its size.
+class Node {
+ public:
+  static constexpr char kMark = '>';
+
+  explicit Node(std::string_view value) : targets_(value.substr(1)) {
+    rank_ = Take<double>(targets_);
+    degree_ = Take<uint32_t>(targets_);
+  }
+
+  static void Start(std::string& value) { value.assign(kTargetsAt, kMark); }
+  static void AddTarget(std::string_view name, std::string& value) {
+    value += static_cast<char>(std::min(name.size(), kLongName));
+    if (const uint32_t size = name.size(); size >= kLongName) {
+      value.append(reinterpret_cast<const char*>(&size), sizeof size);
+    }
+    value += name;
+  }
+  static void Finish(double rank, uint32_t degree, std::string& value) {
+    std::memcpy(&value[1], &rank, sizeof rank);
+    std::memcpy(&value[1 + sizeof rank], &degree, sizeof degree);
+  }
+
+  double rank() const { return rank_; }
+  uint32_t degree() const { return degree_; }
+
+  template <typename Visit>
+  void ForEachTarget(Visit visit) const {
+    for (std::string_view rest = targets_; !rest.empty();) {
+      size_t size = Take<uint8_t>(rest);
+      if (size == kLongName) size = Take<uint32_t>(rest);
+      visit(std::string_view(rest.data(), size));
+      rest.remove_prefix(size);
+    }
+  }
+
+ private:
+  static constexpr size_t kTargetsAt = 1 + sizeof(double) + sizeof(uint32_t);
+  static constexpr size_t kLongName = 255;
+
+  std::string_view targets_;
+  double rank_;
+  uint32_t degree_;
+};
+
 // Removes the first word of `text` and returns it.
 std::string_view TakeField(std::string_view& text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  const std::string_view field = text.substr(0, text.find_first_of(" \t"));
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  text = {std::ranges::find_if_not(text, is_blank), text.end()};
+  const std::string_view field(text.begin(),
+                               std::ranges::find_if(text, is_blank));
   text.remove_prefix(field.size());
   return field;
 }
@@ -72,40 +128,37 @@ bool IsHeader(std::string_view source, std::string_view target) {
   return std::ranges::count(kHeaders, std::pair(source, target)) > 0;
 }
 
-class PageRank {
+class GatherLinks {
  public:
+  // A target is also told that it is a node, with a 0. One of those is enough.
+  static constexpr auto kCombiner = millrace::kMax;
+  static constexpr bool kMixedValues = true;
+
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
     for (const std::string_view line : chunk.Lines()) {
-      if (reads_edges_) {
-        MapEdge(line, chunk.starts_file() && line.data() == chunk.text().data(),
-                out);
-      } else {
-        MapNode(line, out);
-      }
+      MapEdge(line, chunk.starts_file() && line.data() == chunk.text().data(),
+              out);
     }
   }
 
-  void Reduce(std::string_view node, millrace::Values& values,
-              millrace::Output& out) {
-    double old_rank = 0;
-    double received = spread_;
-    links_.clear();
-    for (const std::string_view value : values) {
-      const std::string_view body = value.substr(1);
-      if (value[0] == kShare) received += FromBytes(body);
-      if (value[0] == kOldRank) old_rank = FromBytes(body);
-      if (value[0] == kLinks)
-        links_.append(links_.empty() ? "" : " ").append(body);
+  void Reduce(std::string_view node, millrace::Values& targets,
+              millrace::Emitter& out) {
+    Node::Start(value_);
+    uint32_t degree = 0;
+    for (const std::string_view target : targets) {
+      if (target == "0") continue;
+      Node::AddTarget(target.substr(1), value_);
+      ++degree;
     }
-    const double rank = reads_edges_ ? 1 : 1 - damping_ + damping_ * received;
+    Node::Finish(1, degree, value_);
+    out.Emit(node, value_);
     nodes_.Add();
-    if (links_.empty()) dangling_.Add(std::llround(rank * kBillion));
-    if (std::abs(rank - old_rank) > tolerance_ * rank) unsettled_.Add();
-    out.Line(node, '\t', rank, '\t', links_);
+    if (degree == 0) dangling_.Add(kBillion);
   }
 
  private:
-  void MapEdge(std::string_view line, bool is_first, millrace::Emitter& out) {
+  static void MapEdge(std::string_view line, bool is_first,
+                      millrace::Emitter& out) {
     std::string_view rest = line;
     std::string_view source = TakeField(rest);
     if (source.empty() || IsComment(source)) return;
@@ -123,57 +176,93 @@ class PageRank {
           "expected an edge: two names without spaces, and between them a "
           "space, a comma or (if a name holds a comma) a tab");
     }
-    out.Emit(source, Tagged(kLinks, target));
-    out.Emit(target, Tagged(kShare, 0.0));
+    // With the blank, comma or quote before it, a name is never an integer.
+    out.Emit(source, {target.data() - 1, target.size() + 1});
+    out.Emit(target, 0);
   }
 
-  void MapNode(std::string_view line, millrace::Emitter& out) {
-    const auto [node, fields] = millrace::Cut(line, '\t');
-    auto [rank_text, links] = millrace::Cut(fields, '\t');
-    const double rank = ToDouble(rank_text);
-    out.Emit(node, Tagged(kOldRank, rank));
-    if (links.empty()) return;
-    out.Emit(node, Tagged(kLinks, links));
-    const std::string_view share =
-        Tagged(kShare, rank / (1 + std::ranges::count(links, ' ')));
-    while (!links.empty()) out.Emit(TakeField(links), share);
-  }
-
-  // Both are valid until the next call of either.
-  std::string_view Tagged(char tag, std::string_view body) {
-    return value_.assign(1, tag).append(body);
-  }
-  std::string_view Tagged(char tag, double number) {
-    return Tagged(tag,
-                  {reinterpret_cast<const char*>(&number), sizeof(number)});
-  }
-
-  static double FromBytes(std::string_view bytes) {
-    double number = 0;
-    bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
-    return number;
-  }
-
-  const bool reads_edges_ = millrace::Setting("round", "0") == "0";
-  const double damping_ = ToDouble(millrace::Setting("damping", "0.85"));
-  const double tolerance_ = ToDouble(millrace::Setting("tolerance", "1e-6"));
-  // Nodes without links share their rank among all nodes.
-  const double spread_ = ToDouble(millrace::Setting("dangling", "0")) /
-                         kBillion / ToDouble(millrace::Setting("nodes", "1"));
   millrace::Counter nodes_{"nodes"};
   millrace::Counter dangling_{"dangling"};
-  millrace::Counter unsettled_{"unsettled"};
   std::string value_;
-  std::string links_;
+};
+
+// Shares are integers, so that the engine can add them up as they come, and in
+// any order with the same result.
+class PassRanks {
+ public:
+  static constexpr const char* kRepeatWhile = "unsettled";
+  static constexpr auto kCombiner = millrace::kSum;
+  static constexpr bool kMixedValues = true;
+
+  void Map(std::string_view name, std::string_view value,
+           millrace::Emitter& out) const {
+    out.Emit(name, value);
+    const Node node(value);
+    const auto share =
+        static_cast<int64_t>(node.rank() * one_ / std::max(node.degree(), 1U));
+    node.ForEachTarget(
+        [&](std::string_view target) { out.Emit(target, share); });
+  }
+
+  void Reduce(std::string_view name, millrace::Values& values,
+              millrace::Emitter& out) {
+    int64_t received = 0;
+    for (const std::string_view value : values) {
+      if (value[0] == Node::kMark) value_ = value;
+      received += millrace::ParseInteger(value).value_or(0);
+    }
+    const Node node(value_);
+    const double rank = 1 - damping_ + damping_ * (spread_ + received / one_);
+    if (std::abs(rank - node.rank()) > tolerance_ * rank && !is_last_round_) {
+      unsettled_.Add();
+    }
+    if (node.degree() == 0) dangling_.Add(std::llround(rank * kBillion));
+    Node::Finish(rank, node.degree(), value_);
+    out.Emit(name, value_);
+  }
+
+ private:
+  const double damping_ = NumberSetting("damping", "0.85", 1);
+  const double tolerance_ = NumberSetting("tolerance", "1e-6", 1);
+  const bool is_last_round_ =
+      millrace::RoundNumber() >= NumberSetting("rounds", "1e9", 1e9);
+  const uint64_t nodes_ = millrace::CountSoFar("nodes");
+  // A rank of 1 as a share. All the ranks together then just fit in 62 bits.
+  const double one_ = std::ldexp(1.0, 62 - std::bit_width(nodes_));
+  // Nodes without links share their rank among all nodes.
+  const double spread_ =
+      (millrace::RoundNumber() == 1 ? millrace::CountSoFar("dangling")
+                                    : millrace::CountInLastRound("dangling")) /
+      kBillion / nodes_;
+  millrace::Counter unsettled_{"unsettled"};
+  millrace::Counter dangling_{"dangling"};
+  std::string value_;
+};
+
+class WriteRanks {
+ public:
+  void Map(std::string_view name, std::string_view value,
+           millrace::Emitter& out) {
+    const Node node(value);
+    char digits[32];
+    line_.assign(name) += '\t';
+    line_.append(digits,
+                 std::to_chars(digits, std::end(digits), node.rank()).ptr) +=
+        '\t';
+    node.ForEachTarget(
+        [&](std::string_view target) { line_.append(target) += ' '; });
+    if (node.degree() > 0) line_.pop_back();
+    out.Emit(line_);
+  }
+
+ private:
+  std::string line_;
 };
 
 }  // namespace
 
-MILLRACE_PLUGIN(PageRank);
-MILLRACE_SETTINGS({"damping", "the share of a rank that follows links (0.85)"},
-                  {"tolerance",
-                   "how far a settled rank may move in a round (1e-6)"},
-                  {"round",
-                   "0 reads edges, and any other the last round's output"},
-                  {"nodes", "the last round's counter"},
-                  {"dangling", "the last round's counter"});
+MILLRACE_PLUGIN(GatherLinks, PassRanks, WriteRanks);
+MILLRACE_SETTINGS(
+    {"damping", "the share of a rank that follows links (0.85)"},
+    {"tolerance", "how far a settled rank may move in a round (1e-6)"},
+    {"rounds", "stop after so many, whether or not the ranks have settled"});

@@ -4,6 +4,7 @@
 #define MILLRACE_BASE_ENVIRONMENT_H_
 
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 
 namespace millrace {
@@ -15,6 +16,14 @@ inline std::string Environment(const char* name, const char* fallback) {
 }
 
 inline std::string TemporaryFolder() { return Environment("TMPDIR", "/tmp"); }
+
+// The folder above that of this program: a build folder, or such as /usr.
+inline std::filesystem::path InstallPrefix() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored)
+      .parent_path()
+      .parent_path();
+}
 
 }  // namespace millrace
 

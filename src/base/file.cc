@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
 namespace millrace {
@@ -37,15 +36,6 @@ absl::StatusOr<File> File::Open(const std::string& path, int flags,
   return File(fd, path);
 }
 
-absl::StatusOr<File> File::CreateUnnamed(const std::string& dir) {
-  // Not O_TMPFILE, which NFS lacks.
-  std::string path = dir + "/spill-XXXXXX";
-  const int fd = mkostemp(path.data(), O_CLOEXEC);
-  if (fd < 0) return ErrnoError("create a file in", dir);
-  unlink(path.c_str());
-  return File(fd, path);
-}
-
 File::File(File&& other) noexcept
     : fd_(std::exchange(other.fd_, -1)), name_(std::move(other.name_)) {}
 
@@ -73,9 +63,6 @@ absl::StatusOr<size_t> File::ReadAt(uint64_t offset, char* buffer,
 }
 
 absl::Status File::Write(std::string_view bytes) const {
-  // So that passing `ulimit -f` is an error here, and does not kill the
-  // process.
-  [[maybe_unused]] static const auto kBefore = std::signal(SIGXFSZ, SIG_IGN);
   return TransferAll(bytes.size(), "write", name_,
                      [&](size_t done) {
                        return write(fd_, bytes.data() + done,

@@ -18,8 +18,6 @@ class File {
   // `flags` are open(2)'s; O_CLOEXEC is always added.
   static absl::StatusOr<File> Open(const std::string& path, int flags,
                                    mode_t mode = 0666);
-  // A file in `dir` that has no name, and so goes when it is closed.
-  static absl::StatusOr<File> CreateUnnamed(const std::string& dir);
 
   File() = default;
   // Takes over `fd`. `name` is for messages.

@@ -105,4 +105,9 @@ void RaiseFileLimit(uint64_t wanted) {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
 }  // namespace millrace

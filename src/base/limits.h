@@ -25,6 +25,10 @@ void SpareAddressSpace();
 // Raises the soft limit on open files to `wanted`, or as far as it can go.
 void RaiseFileLimit(uint64_t wanted = UINT64_MAX);
 
+// For a process that allocates and frees large buffers all the time. By default
+// the allocator would give their pages back to the kernel each time.
+void KeepFreedMemory();
+
 }  // namespace millrace
 
 #endif  // MILLRACE_BASE_LIMITS_H_

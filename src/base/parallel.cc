@@ -15,7 +15,8 @@ absl::Status ForEachAtOnce(size_t count,
     for (size_t i = next++; i < count; i = next++) results[i] = work(i);
   };
   {
-    // Each thread costs more than a quick call, so none starts once it is late.
+    // Starting a thread can take longer than the work. So the next one starts
+    // only while two or more items are left that no thread has taken.
     std::vector<std::jthread> helpers;
     while (helpers.size() + 1 < kMostThreads && next + 1 < count) {
       helpers.emplace_back(take_turns);

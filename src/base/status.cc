@@ -1,6 +1,7 @@
 #include "base/status.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <system_error>
@@ -18,6 +19,10 @@ absl::Status ErrnoError(std::string_view action, std::string_view path) {
 absl::Status WithContext(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
   return {status.code(), fmt::format("{}: {}", context, MessageOf(status))};
+}
+
+absl::Status BadInput(std::string_view name, std::string_view problem) {
+  return absl::InvalidArgumentError(fmt::format("{}: {}", name, problem));
 }
 
 }  // namespace millrace

@@ -43,6 +43,9 @@ inline std::string MessageOf(const absl::Status& status) {
   return std::string(status.message());
 }
 
+// kInvalidArgument, with the message "NAME: PROBLEM".
+absl::Status BadInput(std::string_view name, std::string_view problem);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_BASE_STATUS_H_

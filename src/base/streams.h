@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/status.h"
@@ -80,6 +81,16 @@ class ByteSink {
  public:
   virtual ~ByteSink() = default;
   virtual absl::Status Write(std::string_view bytes) = 0;
+};
+
+// Keeps what is written to it.
+struct TextSink : ByteSink {
+  absl::Status Write(std::string_view bytes) override {
+    text += bytes;
+    return absl::OkStatus();
+  }
+
+  std::string text;
 };
 
 }  // namespace millrace

@@ -1,1 +1,1 @@
-millrace_room(cli millrace_base millrace_proto absl::time CLI11::CLI11)
+millrace_room(cli millrace_store absl::time CLI11::CLI11)

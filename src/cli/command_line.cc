@@ -166,10 +166,32 @@ void CommandLine::Duration(const std::string& names, const std::string& help,
 
 void CommandLine::Number(const std::string& names, const std::string& help,
                          int least, int most, int& target) {
-  Option(names, "N", help, [least, most, &target](const std::string& text) {
-    MR_ASSIGN_OR_RETURN(target, ParseNumber(text, least, most));
-    return absl::OkStatus();
-  });
+  Number(names, help, least, most, [&target](int number) { target = number; });
+}
+
+void CommandLine::Number(const std::string& names, const std::string& help,
+                         int least, int most, std::function<void(int)> set) {
+  Option(names, "N", help,
+         [least, most, set = std::move(set)](const std::string& text) {
+           MR_ASSIGN_OR_RETURN(const int number,
+                               ParseNumber(text, least, most));
+           set(number);
+           return absl::OkStatus();
+         });
+}
+
+void CommandLine::Need(const std::string& needed,
+                       const std::vector<std::string>& names) {
+  for (const std::string& name : names) app_->get_option(name)->needs(needed);
+}
+
+std::map<std::string, std::string> CommandLine::Given() const {
+  std::map<std::string, std::string> given;
+  for (const CLI::Option* option : app_->parse_order()) {
+    if (!option->get_positional())
+      given[option->get_name()] = option->get_group();
+  }
+  return given;
 }
 
 void CommandLine::Require(const std::string& name) {

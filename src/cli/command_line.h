@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -69,8 +70,13 @@ class CommandLine {
                 std::chrono::milliseconds& target);
   void Number(const std::string& names, const std::string& help, int least,
               int most, int& target);
+  void Number(const std::string& names, const std::string& help, int least,
+              int most, std::function<void(int)> set);
+
   // Makes an option or argument that has been added compulsory.
   void Require(const std::string& name);
+  // Refuses each of `names` unless `needed` is given too.
+  void Need(const std::string& needed, const std::vector<std::string>& names);
 
   // An exit status if the program should stop here: 0 after --help or
   // --version, kExitUsage after a message.
@@ -78,10 +84,11 @@ class CommandLine {
   // After Parse, even one that failed: what was given for an option, if any.
   std::optional<std::string> ValueOf(const std::string& name) const;
   bool Has(const std::string& name) const { return ValueOf(name).has_value(); }
+  // After Parse: the named options that were given, each with its heading.
+  std::map<std::string, std::string> Given() const;
+
   // Prints `message` as Parse would, and returns kExitUsage.
   [[nodiscard]] int UsageError(std::string_view message) const;
-
-  CLI::App& app() { return *app_; }
 
  private:
   CommandLine(std::shared_ptr<CLI::App> root, CLI::App* app)

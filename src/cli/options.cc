@@ -1,20 +1,18 @@
 #include "cli/options.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "store/stored_file.h"
 
 namespace millrace {
 namespace {
 
-absl::Status ReadSetting(const std::string& text, JobSpec& job) {
+absl::Status ReadSetting(const std::string& text, StepSpec& spec) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) {
     return absl::InvalidArgumentError("expected NAME=VALUE, not " +
@@ -22,7 +20,7 @@ absl::Status ReadSetting(const std::string& text, JobSpec& job) {
   }
   // Sorted by name, so that their order makes no other job. The last one wins.
   const std::string name = text.substr(0, equals);
-  auto& settings = *job.mutable_settings();
+  auto& settings = *spec.mutable_settings();
   auto place = std::ranges::lower_bound(settings, name, {}, &Setting::name);
   if (place == settings.end() || place->name() != name) {
     const auto index = place - settings.begin();
@@ -34,7 +32,7 @@ absl::Status ReadSetting(const std::string& text, JobSpec& job) {
   return absl::OkStatus();
 }
 
-absl::Status ReadSideFile(const std::string& text, JobSpec& job) {
+absl::Status ReadSideFile(const std::string& text, StepSpec& spec) {
   const size_t equals = text.find('=');
   const bool named = equals < text.find('/');
   const std::filesystem::path path = named ? text.substr(equals + 1) : text;
@@ -44,11 +42,11 @@ absl::Status ReadSideFile(const std::string& text, JobSpec& job) {
     return absl::InvalidArgumentError("expected [NAME=]PATH, not " +
                                       Quoted(text));
   }
-  if (std::ranges::count(job.side_files(), name, &SideFile::name) > 0) {
+  if (std::ranges::count(spec.side_files(), name, &SideFile::name) > 0) {
     return absl::InvalidArgumentError("two side files are named " +
                                       Quoted(name));
   }
-  SideFile& file = *job.add_side_files();
+  SideFile& file = *spec.add_side_files();
   file.set_name(name);
   file.set_path(path);
   return absl::OkStatus();
@@ -72,34 +70,19 @@ absl::Status ReadRecords(std::string_view text, InputFormat& format) {
   return absl::OkStatus();
 }
 
-absl::Status StampSideFile(SideFile& side_file) {
-  // Without O_NONBLOCK, opening a FIFO would wait for its writer.
-  MR_ASSIGN_OR_RETURN(const File file,
-                      File::Open(side_file.path(), O_RDONLY | O_NONBLOCK));
-  struct stat info;
-  if (fstat(file.fd(), &info) != 0) return ErrnoError("examine", file.name());
-  if (!S_ISREG(info.st_mode)) {
-    return absl::InvalidArgumentError(file.name() + " is not a regular file");
-  }
-  side_file.mutable_stamp()->set_size(info.st_size);
-  side_file.mutable_stamp()->set_modified_ns(
-      info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec);
-  return absl::OkStatus();
-}
-
 }  // namespace
 
-void AddSettingOptions(CommandLine& command_line, JobSpec& job) {
+void AddSettingOptions(CommandLine& command_line, StepSpec& spec) {
   command_line.RepeatedOption(
       "-D", "NAME=VALUE", "A setting for your code to read",
-      [&job](const std::string& text) { return ReadSetting(text, job); });
+      [&spec](const std::string& text) { return ReadSetting(text, spec); });
   command_line.RepeatedOption(
       "--side-file", "[NAME=]PATH", "A file for every task to read",
-      [&job](const std::string& text) { return ReadSideFile(text, job); });
+      [&spec](const std::string& text) { return ReadSideFile(text, spec); });
 }
 
-void AddRecordOptions(CommandLine& command_line, JobSpec& job) {
-  InputFormat& format = *job.mutable_input_format();
+void AddRecordOptions(CommandLine& command_line, StepSpec& spec) {
+  InputFormat& format = *spec.mutable_input_format();
   command_line.Option(
       "--records", "KIND", "lines (default), lines:N, fixed:BYTES or file",
       [&format](const std::string& text) { return ReadRecords(text, format); });
@@ -118,18 +101,18 @@ void AddRecordOptions(CommandLine& command_line, JobSpec& job) {
 }
 
 void AddOutputOptions(CommandLine& command_line, std::string& output_dir,
-                      JobSpec& job) {
+                      StepSpec& spec) {
   command_line.Text("-o,--output", "DIR",
                     "The folder for mr-out-* (default: the current one)",
                     output_dir);
   command_line.Option(
       "--compress", "gzip|zstd", "Compress the output",
-      [&job](const std::string& text) {
+      [&spec](const std::string& text) {
         if (text != "gzip" && text != "zstd") {
           return absl::InvalidArgumentError("expected gzip or zstd, not " +
                                             Quoted(text));
         }
-        job.set_output_codec(text == "gzip" ? CODEC_GZIP : CODEC_ZSTD);
+        spec.set_output_codec(text == "gzip" ? CODEC_GZIP : CODEC_ZSTD);
         return absl::OkStatus();
       });
 }
@@ -160,7 +143,13 @@ void AddMemoryOption(CommandLine& command_line, uint64_t least,
       least, memory);
 }
 
-void FitToMachine(const CommandLine& command_line, int& processes,
+void AddScratchOption(CommandLine& command_line, std::string& scratch_dir) {
+  command_line.Text("--scratch", "DIR",
+                    "Keep map output and spills here, on a local disk",
+                    scratch_dir);
+}
+
+void FitToMachine(const std::vector<CommandLine>& command_line, int& processes,
                   uint64_t& memory) {
   constexpr uint64_t kLeast = 4 << 20;
   constexpr uint64_t kWorthAProcess = 16 << 20;
@@ -168,8 +157,12 @@ void FitToMachine(const CommandLine& command_line, int& processes,
   constexpr uint64_t kLibraries = 128 << 20;  // Mapped, but hardly resident.
   // The remainder is for the coordinator, the user's own code and the cache.
   const uint64_t total = UsableMemory() / 3 * 2;
-  const bool memory_is_given = command_line.Has("--memory");
-  if (!command_line.Has("--workers")) {
+  const auto has = [&](const std::string& name) {
+    return std::ranges::any_of(command_line,
+                               [&](auto& part) { return part.Has(name); });
+  };
+  const bool memory_is_given = has("--memory");
+  if (!has("--workers")) {
     const uint64_t each =
         kForTheRest + (memory_is_given ? memory : kWorthAProcess);
     processes = std::clamp<uint64_t>(total / each, 1, processes);
@@ -181,13 +174,15 @@ void FitToMachine(const CommandLine& command_line, int& processes,
   memory = std::clamp(std::min(share, mappable), kLeast, memory);
 }
 
-absl::Status CompleteJobSpec(JobSpec& job) {
+absl::Status CompleteStepSpec(StepSpec& spec) {
   std::error_code error;
   const std::filesystem::path here = std::filesystem::current_path(error);
   if (error) return ErrnoError("find", "the current folder");
-  job.set_working_dir(here);
-  for (SideFile& file : *job.mutable_side_files()) {
-    MR_RETURN_IF_ERROR(WithContext(StampSideFile(file), "--side-file"));
+  spec.set_working_dir(here);
+  for (SideFile& file : *spec.mutable_side_files()) {
+    const absl::StatusOr<FileStamp> stamp = StampOfReadable(file.path());
+    MR_RETURN_IF_ERROR(WithContext(stamp.status(), "--side-file"));
+    *file.mutable_stamp() = *stamp;
     file.set_path(here / file.path());
   }
   return absl::OkStatus();

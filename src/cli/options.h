@@ -12,14 +12,14 @@
 
 namespace millrace {
 
-// Each of these fills in its part of `job`, which CompleteJobSpec finishes.
+// Each of these fills in its part of `spec`, which CompleteStepSpec finishes.
 // -D and --side-file.
-void AddSettingOptions(CommandLine& command_line, JobSpec& job);
+void AddSettingOptions(CommandLine& command_line, StepSpec& spec);
 // --records, --encoding and --max-record.
-void AddRecordOptions(CommandLine& command_line, JobSpec& job);
+void AddRecordOptions(CommandLine& command_line, StepSpec& spec);
 // -o and --compress.
 void AddOutputOptions(CommandLine& command_line, std::string& output_dir,
-                      JobSpec& job);
+                      StepSpec& spec);
 
 // INPUT... and --files-from. Add any other positional argument first.
 void AddInputOptions(CommandLine& command_line,
@@ -32,14 +32,18 @@ void AddProcessesOption(CommandLine& command_line, int& processes);
 void AddMemoryOption(CommandLine& command_line, uint64_t least,
                      uint64_t& memory);
 
+// --scratch.
+void AddScratchOption(CommandLine& command_line, std::string& scratch_dir);
+
 // After parsing: lowers whichever of -j and --memory was left to its default,
-// until the workers fit in the memory that they may use.
-void FitToMachine(const CommandLine& command_line, int& processes,
+// until the workers fit in the memory that they may use. A job's command line
+// has a part for each step.
+void FitToMachine(const std::vector<CommandLine>& command_line, int& processes,
                   uint64_t& memory);
 
 // Sets the working directory, and makes side files absolute and stamps them.
 // Refuses a side file that cannot be read.
-absl::Status CompleteJobSpec(JobSpec& job);
+absl::Status CompleteStepSpec(StepSpec& spec);
 
 }  // namespace millrace
 

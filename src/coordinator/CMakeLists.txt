@@ -1,6 +1,7 @@
-millrace_room(coordinator/schedule millrace_engine_sort millrace_status)
-millrace_room(coordinator/state millrace_coordinator_schedule millrace_engine_task
-  millrace_records_listing)
-millrace_room(coordinator millrace_coordinator_state millrace_cli millrace_rpc
-  millrace_program_plugin millrace_program_command absl::random_random)
+millrace_room(coordinator/schedule millrace_engine_sort millrace_records_listing
+  millrace_status)
+millrace_room(coordinator/state millrace_coordinator_schedule)
+millrace_room(coordinator/setup millrace_coordinator_state millrace_engine_task
+  millrace_program_load millrace_cli absl::random_random)
+millrace_room(coordinator millrace_coordinator_setup millrace_rpc)
 millrace_program(mrcoordinator millrace_coordinator)

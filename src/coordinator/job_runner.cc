@@ -13,15 +13,19 @@
 #include <thread>
 
 #include "absl/random/random.h"
-#include "base/atomic_file.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
-#include "coordinator/job_setup.h"
 #include "coordinator/scheduler_thread.h"
 #include "coordinator/service.h"
+#include "coordinator/setup/job_setup.h"
+#include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
 #include "coordinator/state/state_writer.h"
+#include "rpc/listener.h"
+#include "status/findings.h"
 #include "status/report.h"
+#include "store/atomic_file.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -36,12 +40,31 @@ std::string WorkerCommand(const JobOptions& options) {
   } else if (options.output_dir != ".") {
     command << " --job " << options.output_dir;
   }
-  if (!options.job.has_commands()) command << " PLUGIN";
+  if (!options.steps[0].spec.program().has_commands()) command << " PLUGIN";
   return command.str();
 }
 
-uint32_t FinishedTasks(const JobSnapshot& job) {
-  return job.phases[PHASE_MAP].done + job.phases[PHASE_REDUCE].done;
+// Of all the job's tasks so far, apart from samples.
+std::pair<uint32_t, uint32_t> DoneAndAllTasks(const JobSnapshot& job) {
+  std::pair<uint32_t, uint32_t> tasks;
+  for (int phase = JobSnapshot::kMap; phase < JobSnapshot::kPhases; ++phase) {
+    tasks.first += job.phases[phase].done;
+    tasks.second += job.phases[phase].tasks;
+  }
+  return tasks;
+}
+
+// Such as " in step 2, round 7". Empty in a job of one plain step.
+std::string Whereabouts(const JobSnapshot& job) {
+  if (job.stages.empty()) return "";
+  const JobSnapshot::StageTotals* stage = CurrentStage(job);
+  const JobSnapshot::Place place =
+      (stage != nullptr ? *stage : job.stages.back()).place;
+  const JobSnapshot::Step& step = job.steps[place.step];
+  if (step.number.empty()) return "";
+  return fmt::format(
+      " in step {}{}", step.number,
+      step.repeats ? fmt::format(", round {}", place.round) : "");
 }
 
 // Whether the same command, run again, would fail the same way.
@@ -69,7 +92,7 @@ class JobRunner::Job {
     absl::Status status = Start();
     if (status.ok() && !setup_.finished) return Finish(Await());
     display_.reset();
-    Stop();
+    Stop(/*resumable=*/true);
     if (status.ok()) {
       status = ReportEarlierSuccess();
     } else {
@@ -83,21 +106,22 @@ class JobRunner::Job {
 
  private:
   absl::Status Start() {
-    const std::string& dir = options_.output_dir;
-    MR_ASSIGN_OR_RETURN(lock_, JobLock::Acquire(dir));
+    MR_ASSIGN_OR_RETURN(const std::vector<Programs> programs,
+                        LoadSteps(options_));
+    InitRpc();
+    MR_ASSIGN_OR_RETURN(lock_, JobLock::Acquire(places_));
     if (const std::string& report = options_.display.report;
         options_.resume && !report.empty()) {
       MR_RETURN_IF_ERROR(CheckReportPath(report));
       old_report_ = ReadFile(report).value_or("");
     }
     MR_RETURN_IF_ERROR(SaveEarlyReport(options_.display, Labelled({})));
-    MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, *lock_));
+    MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, programs, *lock_));
     if (setup_.finished) return absl::OkStatus();
     CatchSignals();
 
-    MR_ASSIGN_OR_RETURN(
-        JournalWriter journal,
-        JournalWriter::Open(JournalPath(dir), setup_.history.intact_bytes));
+    MR_ASSIGN_OR_RETURN(JournalWriter journal,
+                        JournalWriter::Open(places_.journal(), setup_.history));
     if (!setup_.history.request) journal.Add(setup_.request);
     MR_RETURN_IF_ERROR(journal.Flush());
     Inbox& inbox = shared_->inbox;
@@ -112,7 +136,7 @@ class JobRunner::Job {
     const milliseconds progress_interval = std::clamp(
         options_.task_timeout / 4, milliseconds(1), milliseconds(250));
     MR_ASSIGN_OR_RETURN(
-        service_, Service::Start({dir, setup_.request.job().job_id(),
+        service_, Service::Start({places_, JobIdOf(setup_.request),
                                   options_.listen, epoch, progress_interval},
                                  inbox));
     scheduler_.emplace(
@@ -131,9 +155,10 @@ class JobRunner::Job {
 
     MR_ASSIGN_OR_RETURN(const std::string address, service_->Publish());
     if (!options_.listen.empty()) Tell("listening on " + address);
-    if (!setup_.history.done.empty()) {
-      Tell(fmt::format("resuming; finished tasks: {}",
-                       FinishedTasks(scheduler_->AskForSnapshot(false))));
+    if (setup_.history.HasWork()) {
+      const JobSnapshot job = scheduler_->AskForSnapshot(false);
+      Tell(fmt::format("resuming{}; finished tasks: {}", Whereabouts(job),
+                       DoneAndAllTasks(job).first));
     }
     if (const auto& plan = setup_.history.plan;
         plan != nullptr && plan->release() != MILLRACE_VERSION) {
@@ -147,7 +172,7 @@ class JobRunner::Job {
 
   // The report of the run that did the work has its counters, so it comes back.
   absl::Status ReportEarlierSuccess() const {
-    if (IsReportOfSuccess(old_report_, setup_.request.job().job_id())) {
+    if (IsReportOfSuccess(old_report_, JobIdOf(setup_.request))) {
       return WriteFileAtomically(options_.display.report, old_report_,
                                  Durability::kUnsynced);
     }
@@ -177,7 +202,7 @@ class JobRunner::Job {
     display_->Stop();
     scheduler_->Stop();
     JobSnapshot last = Labelled(scheduler_->LastSnapshot());
-    const uint32_t finished = FinishedTasks(last);
+    const auto [finished, all] = DoneAndAllTasks(last);
     const bool resumable = !result.ok() && lock_->CheckStillOurs().ok() &&
                            (finished > 0 || !IsUsersFault(result));
     // Workers that outlive an interrupted coordinator wait for it to come back.
@@ -190,7 +215,7 @@ class JobRunner::Job {
       const std::jthread clearing([&] {
         if (!resumable) lock_->Clear();
       });
-      Stop();
+      Stop(resumable);
     }
     if (!resumable) lock_->Remove();
 
@@ -203,33 +228,34 @@ class JobRunner::Job {
       LogWarning(MessageOf(saved));
     }
     if (resumable) {
-      LogInfo(fmt::format(
-          "{} with {} of {} tasks finished; to carry on, give the same command "
-          "with --resume",
-          interrupted ? "interrupted" : "stopped", finished,
-          last.phases[PHASE_MAP].tasks + last.phases[PHASE_REDUCE].tasks));
+      LogInfo(
+          fmt::format("{}{} with {} of {} tasks finished; to carry on, give "
+                      "the same command "
+                      "with --resume",
+                      interrupted ? "interrupted" : "stopped",
+                      Whereabouts(last), finished, all));
     }
     if (interrupted) std::raise(shared_->stop_signal);
     return result;
   }
 
   // After this nothing writes in the job's folder.
-  void Stop() {
+  void Stop(bool resumable) {
     scheduler_.reset();
-    if (workers_ != nullptr) workers_->kill();
+    if (workers_ != nullptr) workers_->kill(resumable);
     service_.reset();
     state_writer_.reset();
   }
 
   bool HoldsWork() const {
-    const auto history = ReadJournal(JournalPath(options_.output_dir));
-    return !history.ok() || !history->done.empty() ||
-           HasUnfinishedCommit(options_.output_dir);
+    const auto history = ReadJournal(places_.journal());
+    return !history.ok() || history->HasWork() || HasUnfinishedCommit(places_);
   }
 
   JobSnapshot Labelled(JobSnapshot snapshot) const {
     snapshot.output_dir = options_.output_dir;
-    snapshot.job_id = setup_.request.job().job_id();
+    if (!setup_.request.steps().empty())
+      snapshot.job_id = JobIdOf(setup_.request);
     snapshot.date = date_;
     snapshot.hidden_inputs = setup_.hidden_inputs;
     if (workers_ == nullptr) snapshot.worker_command = WorkerCommand(options_);
@@ -241,6 +267,7 @@ class JobRunner::Job {
   }
 
   const JobOptions& options_;
+  const Places places_{options_.output_dir};
   const OwnWorkers* const workers_;
   const std::shared_ptr<Shared> shared_;
   const std::time_t date_ = std::time(nullptr);

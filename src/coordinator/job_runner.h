@@ -10,14 +10,15 @@
 #include <functional>
 #include <memory>
 
-#include "coordinator/job_options.h"
+#include "coordinator/setup/job_options.h"
 
 namespace millrace {
 
 // The workers that the same program has started.
 struct OwnWorkers {
   std::function<absl::Status()> release;  // The job can now be joined.
-  std::function<void()> kill;             // It has ended, or will not start.
+  // It has ended, or will not start.
+  std::function<void(bool resumable)> kill;
 };
 
 class JobRunner {
@@ -29,7 +30,6 @@ class JobRunner {
 
   // Tells the user how the job went, and exits with its status. After SIGINT,
   // SIGTERM or SIGHUP it leaves the job fit to resume, and dies of that signal.
-  // Call InitRpc first.
   [[noreturn]] void RunAndExit(const JobOptions& options,
                                const OwnWorkers* workers = nullptr) const;
 

@@ -4,9 +4,9 @@
 #define MILLRACE_COORDINATOR_MESSAGES_H_
 
 #include <future>
-#include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/channel.h"
 #include "coordinator/schedule/events.h"
@@ -17,7 +17,8 @@ namespace millrace {
 struct Registering {
   CallId call = 0;
   std::string job_id;
-  std::optional<ProgramIdentity> plugin;
+  std::string release;
+  std::vector<ProgramIdentity> plugin;  // Its parts.
 };
 struct SnapshotWanted {
   bool detailed = false;

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/start.h"
 #include "coordinator/job_runner.h"
 #include "rpc/listener.h"
 
@@ -11,24 +12,22 @@ namespace {
 
 int Main(int argc, char** argv) {
   SpareAddressSpace();
-  InitLog("mrcoordinator");
+  StartProgram("mrcoordinator");
   JobOptions options = {.expected_workers = UsableCores()};
-  CommandLine command_line(
-      "mrcoordinator",
-      "Plans one MapReduce job and hands its tasks to mrworker processes.",
-      "  mrcoordinator -o counts books/*.txt &\n"
-      "  mrworker --job counts -j 4 wc\n"
-      "\n"
-      "  mrcoordinator --listen 0.0.0.0:0 -o /shared/out --mapper ./map.py \\\n"
-      "      --reducer sum /shared/logs &\n"
-      "  ssh node2 mrworker --job /shared/out -j 16");
-  AddJobOptions(command_line, options);
-  if (const auto exit = ParseJobOptions(command_line, argc, argv, options, [&] {
-        return CheckJobOptions(options);
-      })) {
-    return *exit;
-  }
-  InitRpc();
+  JobCommandLine command_line(
+      {.program = "mrcoordinator",
+       .description =
+           "Plans one MapReduce job and hands its tasks to mrworker processes.",
+       .examples = "  mrcoordinator -o counts books/*.txt &\n"
+                   "  mrworker --job counts -j 4 wc\n"
+                   "\n"
+                   "  mrcoordinator --listen 0.0.0.0:0 -o /shared/out --mapper "
+                   "./map.py \\\n"
+                   "      --reducer sum /shared/logs --then sort &\n"
+                   "  ssh node2 mrworker --job /shared/out -j 16",
+       .names_first_plugin = false},
+      options);
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
   JobRunner().RunAndExit(options);
 }
 

@@ -6,8 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "coordinator/setup/plan.h"
 #include "coordinator/state/changes.h"
-#include "coordinator/state/plan.h"
 
 namespace millrace {
 namespace {
@@ -21,14 +21,15 @@ SchedulerThread::SchedulerThread(const JobSetup& setup,
                                  const SchedulerOptions& options,
                                  Clock::time_point started, Links links)
     : request_(setup.request),
+      programs_(setup.programs),
       options_(options),
       links_(std::move(links)),
       started_(started) {
   if (const JobHistory& history = setup.history; history.plan != nullptr) {
     plan_ = history.plan;
     scheduler_.emplace(plan_, options_);
-    if (history.bounds) scheduler_->Restore(*history.bounds);
-    for (const TaskDone& done : history.done) scheduler_->Restore(done);
+    for (const JournalEntry& entry : history.entries)
+      scheduler_->Restore(entry);
   }
   // Chores keep their order only if this one thread sends them all.
   thread_ = std::thread([this, plan = setup.new_plan] {
@@ -76,12 +77,14 @@ void SchedulerThread::On(const Registering& worker) {
   if (admitted.ok() && plan_ == nullptr) {
     awaiting_plan_.push_back(worker);
     if (planner_.joinable()) return;
-    planner_ = std::jthread([this, plugin = *worker.plugin] {
-      links_.inbox.Send(Planned{MakePlan(request_, plugin, &planning_)});
+    programs_[0] = worker.plugin;
+    planner_ = std::jthread([this] {
+      links_.inbox.Send(Planned{MakePlan(request_, programs_, &planning_)});
     });
     return;
   }
-  if (admitted.ok() && worker.plugin) admitted = CheckPlugin(*worker.plugin);
+  if (admitted.ok() && !worker.plugin.empty())
+    admitted = CheckPlugin(worker.plugin[0]);
   Answer(worker, admitted);
 }
 
@@ -104,7 +107,7 @@ void SchedulerThread::Answer(const Registering& worker,
       !std::exchange(refused_one_, true)) {
     links_.chores.Send(Warn{"refused a worker: " + MessageOf(admitted)});
   }
-  replies_.emplace_back(admitted.ok() ? Registered{worker.call, plan_->job()}
+  replies_.emplace_back(admitted.ok() ? Registered{worker.call, plan_}
                                       : Registered{worker.call, admitted});
 }
 
@@ -116,18 +119,23 @@ void SchedulerThread::Adopt(std::shared_ptr<const Plan> plan) {
   plan_ = std::move(plan);
   scheduler_.emplace(plan_, options_);
   links_.chores.Send(plan_);
+  On(Tick());  // Plans the first pass.
 }
 
 absl::Status SchedulerThread::CheckKind(const Registering& worker) const {
-  if (worker.job_id != request_.job().job_id()) {
+  if (worker.job_id != JobIdOf(request_)) {
     return absl::FailedPreconditionError("this worker belongs to another job");
   }
-  if (request_.job().has_commands()) {
-    if (!worker.plugin) return absl::OkStatus();
+  if (worker.release != MILLRACE_VERSION) {
+    return absl::FailedPreconditionError(
+        "this worker is not of the coordinator's release, " MILLRACE_VERSION);
+  }
+  if (StartsWithCommands(request_)) {
+    if (worker.plugin.empty()) return absl::OkStatus();
     return absl::FailedPreconditionError(
         "the job runs commands; start mrworker without a PLUGIN");
   }
-  if (!worker.plugin || worker.plugin->content_hash().empty()) {
+  if (worker.plugin.empty() || worker.plugin[0].content_hash().empty()) {
     return absl::FailedPreconditionError(
         "the job has no --mapper; start mrworker with a PLUGIN");
   }
@@ -136,13 +144,13 @@ absl::Status SchedulerThread::CheckKind(const Registering& worker) const {
 
 // A job may be resumed with a later build of a bundled app, but not with two.
 absl::Status SchedulerThread::CheckPlugin(const ProgramIdentity& plugin) {
-  if (plugin_hash_.empty() && MayCarryOn(plan_->program(), plugin)) {
+  if (plugin_hash_.empty() && MayCarryOn(plan_->steps(0).program(), plugin)) {
     plugin_hash_ = plugin.content_hash();
   }
   if (plugin.content_hash() == plugin_hash_) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format(
       "the job was started with the plugin {}, and this worker's {} differs",
-      plan_->program().name(), plugin.name()));
+      plan_->steps(0).program().name(), plugin.name()));
 }
 
 JobSnapshot SchedulerThread::Snapshot(bool detailed) {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "base/progress.h"
-#include "coordinator/job_setup.h"
 #include "coordinator/messages.h"
 #include "coordinator/schedule/scheduler.h"
+#include "coordinator/setup/job_setup.h"
 
 namespace millrace {
 
@@ -57,6 +57,7 @@ class SchedulerThread {
   Seconds Now();
 
   const JobRequest& request_;
+  StepPrograms programs_;  // For the planner.
   const SchedulerOptions options_;
   const Links links_;
   Clock::time_point started_;

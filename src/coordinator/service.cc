@@ -16,7 +16,7 @@
 #include "coordinator/call_queue.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "rpc/listener.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -130,7 +130,7 @@ class GrpcService : public Service {
   absl::Status Listen() {
     grpc::ServerBuilder builder;
     MR_ASSIGN_OR_RETURN(listener_,
-                        Listener::Create(options_.output_dir, options_.job_id,
+                        Listener::Create(options_.places, options_.job_id,
                                          options_.listen, builder));
     builder.SetMaxReceiveMessageSize(kLargestRequest);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -140,7 +140,7 @@ class GrpcService : public Service {
     if (server_ == nullptr) {
       return absl::UnavailableError(
           options_.listen.empty()
-              ? "cannot make a socket in " + JobFolder(options_.output_dir)
+              ? "cannot make a socket in " + options_.places.state()
               : fmt::format("cannot listen on {}: the port is taken, or the "
                             "address is not this host's",
                             options_.listen));
@@ -188,9 +188,11 @@ class GrpcService : public Service {
     AwaitRegister();
     if (!listener_->Admits(call->context)) return Refuse(call, NoSecret());
     if (closing_) return Refuse(call, Closing());
-    Registering worker = {.call = ++last_call_,
-                          .job_id = call->request.job_id()};
-    if (call->request.has_plugin()) worker.plugin = call->request.plugin();
+    const RegisterRequest& request = call->request;
+    Registering worker = {++last_call_,
+                          request.job_id(),
+                          request.release(),
+                          {request.plugin().begin(), request.plugin().end()}};
     registering_[worker.call] = call;
     inbox_.Send(std::move(worker));
   }
@@ -262,13 +264,14 @@ class GrpcService : public Service {
   void Deliver(Registered registered) {
     const auto call = registering_.extract(registered.call);
     if (!call) return;
-    if (!registered.job.ok()) {
+    if (!registered.plan.ok()) {
       return Refuse(call.mapped(),
                     {grpc::StatusCode::FAILED_PRECONDITION,
-                     Printable(MessageOf(registered.job.status()))});
+                     Printable(MessageOf(registered.plan.status()))});
     }
     RegisterReply reply;
-    *reply.mutable_job() = *std::move(registered.job);
+    for (const StepPlan& step : (*registered.plan)->steps())
+      *reply.add_steps() = step.spec();
     reply.set_epoch(options_.epoch);
     reply.set_progress_interval_ms(options_.progress_interval.count());
     Answer(call.mapped(), reply);

@@ -11,13 +11,14 @@
 #include <vector>
 
 #include "coordinator/messages.h"
+#include "store/places.h"
 
 namespace millrace {
 
 class Service {
  public:
   struct Options {
-    std::string output_dir;
+    Places places;
     std::string job_id;
     std::string listen;
     uint64_t epoch = 0;

@@ -28,14 +28,14 @@ void AddServerOption(CommandLine& options, Endpoint& server) {
 struct WorkFlags {
   PluginWorker::Options worker;
   std::string plugin;
-  JobSpec job;
+  StepSpec job;
   int processes = 1;
   uint64_t memory = 512 << 20;
 };
 
 // Returns only if it cannot start.
 absl::Status WorkAsChild(WorkFlags& flags, SupervisedChild& child) {
-  MR_RETURN_IF_ERROR(CompleteJobSpec(flags.job));
+  MR_RETURN_IF_ERROR(CompleteStepSpec(flags.job));
   MR_ASSIGN_OR_RETURN(
       const auto runner,
       PayloadRunner::Create(flags.plugin, flags.job, flags.memory));
@@ -114,7 +114,7 @@ Command AddWorkCommand(CommandLine& program, std::vector<std::string> arguments,
   AddSettingOptions(options, flags->job);
   AddRecordOptions(options, flags->job);
   return {options, [options, flags, arguments = std::move(arguments), child] {
-            FitToMachine(options, flags->processes, flags->memory);
+            FitToMachine({options}, flags->processes, flags->memory);
             if (child != nullptr) child->Finish(WorkAsChild(*flags, *child));
             return Supervise(flags->processes, arguments);
           }};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/start.h"
 #include "gearman/commands.h"
 
 namespace millrace::gearman {
@@ -10,7 +11,7 @@ namespace {
 
 int Main(int argc, char** argv) {
   std::optional<SupervisedChild> child = SupervisedChild::Attach(argc, argv);
-  InitLog("mrgearman");
+  StartProgram("mrgearman");
   // A child is given its parent's whole command line.
   const std::vector<std::string> arguments =
       child ? child->arguments() : std::vector<std::string>(argv, argv + argc);

@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/progress.h"
 #include "base/streams.h"
@@ -20,7 +22,7 @@ namespace millrace {
 
 // What the user's code can see of its attempt, and what it leaves behind.
 struct TaskContext {
-  const JobSpec& job;
+  const StepSpec& spec;
   const Task& task;
   Progress& progress;
   std::map<std::string, int64_t, std::less<>> counters;
@@ -41,13 +43,18 @@ class Program {
   virtual absl::Status BeginTask(TaskContext& context) = 0;
   virtual void EndTask() = 0;
 
-  // With a built-in combiner, every value is a number.
+  // With a built-in combiner, every value that is an integer is a number.
   virtual absl::Status Map(ChunkSource& input, PairSink& out) = 0;
-  // Map in a job without a reduce phase: writes the job's output.
+  // Map in a step without Reduce: writes the step's output.
   virtual absl::Status MapToOutput(ChunkSource& input, ByteSink& out) = 0;
   // Groups come in key order. A built-in combiner may leave several numbers.
   virtual absl::Status Reduce(GroupSource& input, ByteSink& out) = 0;
 
+  // Reduce, for Traits::gives_pairs.
+  virtual absl::Status ReduceToPairs(GroupSource& /*input*/,
+                                     PairSink& /*out*/) {
+    return absl::UnimplementedError("the program gives no pairs");
+  }
   // Only for Traits::OWN_COMBINER. Called once, after Map, with groups in key
   // order.
   virtual absl::Status Combine(GroupSource& input, PairSink& out) = 0;
@@ -65,6 +72,14 @@ class Program {
     return std::nullopt;
   }
 };
+
+// The steps of one plugin, or the one step that commands are.
+using Programs = std::vector<std::unique_ptr<Program>>;
+
+// Whether `task` only sets its program up, before the steps that it follows.
+inline bool IsSetUp(const Task& task) {
+  return task.source_case() == Task::SOURCE_NOT_SET;
+}
 
 }  // namespace millrace
 

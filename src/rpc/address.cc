@@ -7,8 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/atomic_file.h"
-#include "store/job_folder.h"
+#include "store/atomic_file.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -42,29 +42,29 @@ absl::StatusOr<JobAddress> ParseAddress(const std::string& path,
 
 }  // namespace
 
-absl::StatusOr<File> OpenSocketFolder(const std::string& output_dir,
+absl::StatusOr<File> OpenSocketFolder(const Places& places,
                                       const JobAddress& job) {
-  return OpenPrivateFolder(job.sockets_aside() ? SideFolder(output_dir)
-                                               : JobFolder(output_dir));
+  return OpenPrivateFolder(job.sockets_aside() ? SideFolder(places)
+                                               : places.state());
 }
 
-absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir) {
+absl::StatusOr<JobAddress> ReadAddress(const Places& places) {
   // Opening a folder makes NFS forget the names that it found missing there.
-  for (const std::string& folder : {output_dir, JobFolder(output_dir)}) {
+  for (const std::string& folder : {places.result(), places.state()}) {
     File::Open(folder, O_RDONLY | O_DIRECTORY).IgnoreError();
   }
-  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(output_dir));
+  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(places));
   MR_RETURN_IF_ERROR(OpenPrivateFolder(secrets).status());
   const std::string path = secrets + "/" + kAddress;
   MR_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   return ParseAddress(path, text);
 }
 
-absl::Status WriteAddress(const std::string& output_dir, JobAddress address) {
+absl::Status WriteAddress(const Places& places, JobAddress address) {
   address.set_version(kAddressVersion);
   std::string text;
   google::protobuf::TextFormat::PrintToString(address, &text);
-  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(output_dir));
+  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(places));
   return WriteFileAtomically(secrets + "/" + kAddress, text,
                              Durability::kUnsynced, 0600);
 }

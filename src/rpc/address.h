@@ -9,17 +9,18 @@
 
 #include "base/file.h"
 #include "proto/address.pb.h"
+#include "store/places.h"
 #include "store/private_folder.h"
 
 namespace millrace {
 
 // Opens the folder of the job's unix sockets.
-absl::StatusOr<File> OpenSocketFolder(const std::string& output_dir,
+absl::StatusOr<File> OpenSocketFolder(const Places& places,
                                       const JobAddress& job);
 
 // kNotFound if no job has published one.
-absl::StatusOr<JobAddress> ReadAddress(const std::string& output_dir);
-absl::Status WriteAddress(const std::string& output_dir, JobAddress address);
+absl::StatusOr<JobAddress> ReadAddress(const Places& places);
+absl::Status WriteAddress(const Places& places, JobAddress address);
 
 inline bool UsesTls(const JobAddress& address) {
   return !address.certificate().empty();

@@ -9,7 +9,7 @@
 #include "rpc/address.h"
 #include "rpc/credentials.h"
 #include "rpc/transport.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "store/private_folder.h"
 
 namespace millrace {
@@ -18,11 +18,11 @@ namespace {
 constexpr char kSocketName[] = "socket";
 
 // Whether the job's folder is private, and can hold a socket.
-bool SuitsSockets(const std::string& output_dir) {
-  if (SecretFolder(output_dir).value_or("") != JobFolder(output_dir)) {
+bool SuitsSockets(const Places& places) {
+  if (SecretFolder(places).value_or("") != places.state()) {
     return false;
   }
-  const absl::StatusOr<File> folder = OpenPrivateFolder(JobFolder(output_dir));
+  const absl::StatusOr<File> folder = OpenPrivateFolder(places.state());
   if (!folder.ok()) return false;
   sockaddr_un address = {.sun_family = AF_UNIX};
   ShortSocketPath(*folder, "probe")
@@ -36,15 +36,15 @@ bool SuitsSockets(const std::string& output_dir) {
 }
 
 // The credentials of the job that is being resumed, or else new ones.
-absl::StatusOr<JobAddress> CredentialsFor(const std::string& output_dir,
+absl::StatusOr<JobAddress> CredentialsFor(const Places& places,
                                           const std::string& job_id, bool tls) {
-  absl::StatusOr<JobAddress> earlier = ReadAddress(output_dir);
+  absl::StatusOr<JobAddress> earlier = ReadAddress(places);
   if (earlier.ok() && earlier->job_id() == job_id && UsesTls(*earlier) == tls) {
     return earlier;
   }
   if (absl::IsPermissionDenied(earlier.status())) return earlier;
   // No worker must take the new socket for that of the earlier job.
-  unlink(AddressPath(output_dir).c_str());
+  unlink(AddressPath(places).c_str());
   JobAddress address;
   address.set_job_id(job_id);
   MR_RETURN_IF_ERROR(MakeSecret(address));
@@ -54,9 +54,9 @@ absl::StatusOr<JobAddress> CredentialsFor(const std::string& output_dir,
 
 class JobListener : public Listener {
  public:
-  JobListener(std::string output_dir, JobAddress address,
+  JobListener(Places places, JobAddress address,
               std::unique_ptr<ServerPort> port)
-      : output_dir_(std::move(output_dir)),
+      : places_(std::move(places)),
         address_(std::move(address)),
         port_(std::move(port)) {}
 
@@ -70,18 +70,18 @@ class JobListener : public Listener {
       address_.set_endpoint(shown);
     } else {
       MR_ASSIGN_OR_RETURN(const File folder,
-                          OpenSocketFolder(output_dir_, address_));
+                          OpenSocketFolder(places_, address_));
       shown = folder.name() + "/" + address_.endpoint();
       if (chmod(shown.c_str(), 0600) != 0) return ErrnoError("protect", shown);
     }
-    MR_RETURN_IF_ERROR(WriteAddress(output_dir_, address_));
+    MR_RETURN_IF_ERROR(WriteAddress(places_, address_));
     return shown;
   }
 
   void Withdraw() override {
-    const absl::StatusOr<JobAddress> published = ReadAddress(output_dir_);
+    const absl::StatusOr<JobAddress> published = ReadAddress(places_);
     if (published.ok() && !IsSameJob(*published, address_)) return;
-    unlink(AddressPath(output_dir_).c_str());
+    unlink(AddressPath(places_).c_str());
   }
 
   bool Admits(const grpc::ServerContextBase& call) const override {
@@ -89,7 +89,7 @@ class JobListener : public Listener {
   }
 
  private:
-  const std::string output_dir_;
+  const Places places_;
   JobAddress address_;
   const std::unique_ptr<ServerPort> port_;
 };
@@ -97,29 +97,28 @@ class JobListener : public Listener {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Create(
-    const std::string& output_dir, const std::string& job_id,
-    const std::string& listen, grpc::ServerBuilder& builder) {
+    const Places& places, const std::string& job_id, const std::string& listen,
+    grpc::ServerBuilder& builder) {
   const bool tls = !listen.empty();
   HostPort parts;
   if (tls) {
     MR_ASSIGN_OR_RETURN(parts, HostPort::Parse(listen));
   }
-  MR_ASSIGN_OR_RETURN(JobAddress address,
-                      CredentialsFor(output_dir, job_id, tls));
+  MR_ASSIGN_OR_RETURN(JobAddress address, CredentialsFor(places, job_id, tls));
   address.set_host(HostName());
   address.set_listen_host(parts.BracketedHost());
   address.set_endpoint(tls ? listen : kSocketName);
-  address.set_sockets_aside(!tls && !SuitsSockets(output_dir));
+  address.set_sockets_aside(!tls && !SuitsSockets(places));
   if (address.sockets_aside()) {
-    MR_RETURN_IF_ERROR(MakeSideFolder(output_dir));
+    MR_RETURN_IF_ERROR(MakeSideFolder(places));
     // A job whose output folder was removed still has this side folder, and
     // unlinks its socket's name when it stops.
     address.set_endpoint(fmt::format("{}-{}", kSocketName, getpid()));
   }
   MR_ASSIGN_OR_RETURN(
       std::unique_ptr<ServerPort> port,
-      ServerPort::Add(output_dir, address, address.endpoint(), builder));
-  return std::make_unique<JobListener>(output_dir, std::move(address),
+      ServerPort::Add(places, address, address.endpoint(), builder));
+  return std::make_unique<JobListener>(places, std::move(address),
                                        std::move(port));
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "store/places.h"
 
 namespace grpc {
 class ServerBuilder;
@@ -24,7 +25,7 @@ class Listener {
   // HOST:PORT, on TLS. The caller holds the job's lock. A resumed job keeps its
   // certificate and secret, so running workers and shuffle servers stay valid.
   static absl::StatusOr<std::unique_ptr<Listener>> Create(
-      const std::string& output_dir, const std::string& job_id,
+      const Places& places, const std::string& job_id,
       const std::string& listen, grpc::ServerBuilder& builder);
 
   virtual ~Listener() = default;

@@ -9,7 +9,6 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_context.h>
-#include <malloc.h>
 #include <openssl/crypto.h>
 
 #include <cstdlib>
@@ -75,19 +74,13 @@ absl::Status FromGrpc(const grpc::Status& status) {
           status.error_message()};
 }
 
-void KeepFreedBuffers() {
-  constexpr int kKept = 16 << 20;
-  mallopt(M_TRIM_THRESHOLD, kKept);
-  mallopt(M_MMAP_THRESHOLD, kKept);
-}
-
 std::string ShortSocketPath(const File& folder, const std::string& name) {
   return fmt::format("/proc/self/fd/{}/{}", folder.fd(), name);
 }
 
 absl::StatusOr<std::unique_ptr<ServerPort>> ServerPort::Add(
-    const std::string& output_dir, const JobAddress& job,
-    const std::string& endpoint, grpc::ServerBuilder& builder) {
+    const Places& places, const JobAddress& job, const std::string& endpoint,
+    grpc::ServerBuilder& builder) {
   auto port = std::make_unique<ServerPort>();
   port->secret_ = job.secret();
   RaiseFileLimit();  // Each worker has a connection.
@@ -103,7 +96,7 @@ absl::StatusOr<std::unique_ptr<ServerPort>> ServerPort::Add(
     builder.AddListeningPort("dns:///" + endpoint,
                              grpc::SslServerCredentials(tls), &port->number_);
   } else {
-    MR_ASSIGN_OR_RETURN(port->folder_, OpenSocketFolder(output_dir, job));
+    MR_ASSIGN_OR_RETURN(port->folder_, OpenSocketFolder(places, job));
     builder.AddListeningPort("unix:" + ShortSocketPath(port->folder_, endpoint),
                              grpc::InsecureServerCredentials());
   }
@@ -118,7 +111,7 @@ bool ServerPort::Admits(const grpc::ServerContextBase& call) const {
              0;
 }
 
-absl::StatusOr<Connection> Connection::Open(const std::string& output_dir,
+absl::StatusOr<Connection> Connection::Open(const Places& places,
                                             const JobAddress& job,
                                             const std::string& endpoint) {
   Connection connection;
@@ -134,7 +127,7 @@ absl::StatusOr<Connection> Connection::Open(const std::string& output_dir,
         "dns:///" + endpoint,
         grpc::SslCredentials({.pem_root_certs = job.certificate()}), arguments);
   } else {
-    MR_ASSIGN_OR_RETURN(connection.folder_, OpenSocketFolder(output_dir, job));
+    MR_ASSIGN_OR_RETURN(connection.folder_, OpenSocketFolder(places, job));
     connection.channel_ = grpc::CreateCustomChannel(
         "unix:" + ShortSocketPath(connection.folder_, endpoint),
         grpc::InsecureChannelCredentials(), arguments);

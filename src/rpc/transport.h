@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "proto/address.pb.h"
+#include "store/places.h"
 
 namespace grpc {
 class Channel;
@@ -22,11 +23,6 @@ namespace millrace {
 
 absl::Status FromGrpc(const grpc::Status& status);
 
-// Call before moving bulk data. gRPC allocates and frees each buffer, and
-// malloc would hand the pages back to the kernel and fault them in again every
-// time.
-void KeepFreedBuffers();
-
 // A path to a socket in the open folder that fits in a socket address, however
 // deep the folder is. It is valid in this process while `folder` is open.
 std::string ShortSocketPath(const File& folder, const std::string& name);
@@ -36,8 +32,8 @@ class ServerPort {
  public:
   // `endpoint` is of the same form as JobAddress.endpoint; port 0 picks one.
   static absl::StatusOr<std::unique_ptr<ServerPort>> Add(
-      const std::string& output_dir, const JobAddress& job,
-      const std::string& endpoint, grpc::ServerBuilder& builder);
+      const Places& places, const JobAddress& job, const std::string& endpoint,
+      grpc::ServerBuilder& builder);
 
   // The TCP port, after BuildAndStart.
   int number() const { return number_; }
@@ -54,7 +50,7 @@ class ServerPort {
 // connecting has failed; to try again without delay, open another.
 class Connection {
  public:
-  static absl::StatusOr<Connection> Open(const std::string& output_dir,
+  static absl::StatusOr<Connection> Open(const Places& places,
                                          const JobAddress& job,
                                          const std::string& endpoint);
 

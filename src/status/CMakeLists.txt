@@ -1,4 +1,4 @@
-millrace_room(status millrace_base millrace_proto)
+millrace_room(status millrace_store)
 target_link_libraries(millrace_status PRIVATE nlohmann_json::nlohmann_json
                       ${LIBEVENT} PkgConfig::libcrypto)
 

@@ -1,40 +1,61 @@
 #include "status/findings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
 namespace millrace {
 
-std::string_view PhaseName(Phase phase) {
-  constexpr std::array<std::string_view, Phase_ARRAYSIZE> kNames = {
-      "sample", "map", "reduce"};
+std::string_view PhaseName(JobSnapshot::Phase phase) {
+  constexpr std::array<std::string_view, JobSnapshot::kPhases> kNames = {
+      "set-up", "sample", "map", "reduce", "copy"};
   return kNames.at(phase);
 }
 
-std::optional<Phase> CurrentPhase(const JobSnapshot& job) {
-  for (const Phase phase : {PHASE_SAMPLE, PHASE_MAP, PHASE_REDUCE}) {
-    if (job.phases[phase].done < job.phases[phase].tasks) return phase;
+std::string StepPrefix(const JobSnapshot::Step& step, uint32_t round) {
+  constexpr size_t kLongestName = 40;
+  if (step.number.empty()) return "";
+  const std::string_view program = step.program;
+  const std::string_view name =
+      program.substr(0, std::min(kLongestName, program.find('\n')));
+  return fmt::format("step {} ({}{}){}: ", step.number, name,
+                     name == program ? "" : "...",
+                     step.repeats ? fmt::format(", round {}", round) : "");
+}
+
+const JobSnapshot::StageTotals* CurrentStage(const JobSnapshot& job) {
+  for (const JobSnapshot::StageTotals& stage : job.stages) {
+    if (stage.done < stage.tasks) return &stage;
   }
-  return std::nullopt;
+  return nullptr;
+}
+
+const JobSnapshot::StageTotals* LastReduce(const JobSnapshot& job) {
+  const JobSnapshot::StageTotals* last = nullptr;
+  for (const JobSnapshot::StageTotals& stage : job.stages) {
+    if (stage.place.phase == JobSnapshot::kReduce) last = &stage;
+  }
+  return last;
 }
 
 bool NeedsWorker(const JobSnapshot& job) {
-  const auto& phases = job.phases;
-  const bool planned =
-      std::ranges::any_of(phases, [](auto& phase) { return phase.tasks > 0; });
   const bool running = std::ranges::any_of(
-      phases, [](auto& phase) { return phase.running > 0; });
+      job.phases, [](auto& phase) { return phase.running > 0; });
   return job.state == JobSnapshot::State::kRunning &&
          !job.worker_command.empty() && job.idle_workers == 0 && !running &&
-         (!planned || CurrentPhase(job).has_value());
+         (job.stages.empty() || CurrentStage(job) != nullptr);
 }
 
 std::vector<Partition> Partitions(const JobSnapshot& job) {
   using State = JobSnapshot::Attempt::State;
-  std::vector<Partition> partitions(job.phases[PHASE_REDUCE].tasks);
+  const JobSnapshot::StageTotals* stage = LastReduce(job);
+  if (stage == nullptr) return {};
+  std::vector<Partition> partitions(stage->tasks);
   for (const JobSnapshot::Attempt& attempt : job.attempts) {
-    if (attempt.phase != PHASE_REDUCE) continue;
-    Partition& partition = partitions.at(attempt.task);
+    // A stage that was planned anew may have had more tasks before.
+    if (attempt.place != stage->place || attempt.task >= stage->tasks) continue;
+    Partition& partition = partitions[attempt.task];
     if (attempt.state == State::kSucceeded) {
       partition = {.bytes = attempt.bytes_in, .done = true};
     } else if (!partition.done) {

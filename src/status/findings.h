@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,10 +13,17 @@
 
 namespace millrace {
 
-std::string_view PhaseName(Phase phase);
+std::string_view PhaseName(JobSnapshot::Phase phase);
 
-// The first phase with tasks left; none while the job is planned or committed.
-std::optional<Phase> CurrentPhase(const JobSnapshot& job);
+// What comes before a stage's phase in a message: "step 2 (sort): ",
+// "step 1 (rank), round 7: ", or nothing in a job of one plain step.
+std::string StepPrefix(const JobSnapshot::Step& step, uint32_t round);
+
+// The first stage with tasks left; null while the job is planned or committed.
+const JobSnapshot::StageTotals* CurrentStage(const JobSnapshot& job);
+
+// The latest stage that reduces, if any.
+const JobSnapshot::StageTotals* LastReduce(const JobSnapshot& job);
 
 // Whether the job stands still until its user starts a worker.
 bool NeedsWorker(const JobSnapshot& job);
@@ -24,7 +32,7 @@ struct Partition {
   uint64_t bytes = 0;  // So far.
   bool done = false;
 };
-// One for each reduce task of a detailed snapshot.
+// One for each task of LastReduce, in a detailed snapshot.
 std::vector<Partition> Partitions(const JobSnapshot& job);
 
 struct Skew {

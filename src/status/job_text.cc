@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "status/findings.h"
 
@@ -44,7 +45,12 @@ std::string RetriesClause(uint32_t retries) {
   return retries == 0 ? "" : ", " + Count(retries, "retry", "retries");
 }
 
-int Percent(const JobSnapshot::PhaseTotals& totals) {
+std::string NameOf(const JobSnapshot& job, JobSnapshot::Place place) {
+  return StepPrefix(job.steps.at(place.step), place.round)
+      .append(PhaseName(place.phase));
+}
+
+int Percent(const JobSnapshot::StageTotals& totals) {
   const double percent = totals.bytes > 0
                              ? 100.0 * totals.bytes_done / totals.bytes
                              : 100.0 * totals.done / totals.tasks;
@@ -55,18 +61,21 @@ int Percent(const JobSnapshot::PhaseTotals& totals) {
 
 std::string ProgressMeter::Update(const JobSnapshot& job) {
   if (NeedsWorker(job)) return "waiting for a worker";
-  const std::optional<Phase> phase = CurrentPhase(job);
-  if (!phase) {
-    return job.phases[PHASE_MAP].tasks == 0 ? "starting" : "saving the output";
+  const JobSnapshot::StageTotals* stage = CurrentStage(job);
+  if (stage == nullptr) {
+    return job.stages.empty() ? "starting" : "saving the output";
   }
-  const JobSnapshot::PhaseTotals& totals = job.phases[*phase];
-  std::string line = fmt::format("{} {}% ({}/{} tasks)", PhaseName(*phase),
-                                 Percent(totals), totals.done, totals.tasks);
+
+  const JobSnapshot::StageTotals& totals = *stage;
+  std::string line =
+      fmt::format("{} {}% ({}/{} tasks)", NameOf(job, totals.place),
+                  Percent(totals), totals.done, totals.tasks);
   if (totals.bytes > 0) {
     line += fmt::format(", {} of {}", Bytes(totals.bytes_done),
                         Bytes(totals.bytes));
   }
-  const double rate = BytesPerSecond(*phase, {job.elapsed, totals.bytes_done});
+  const double rate =
+      BytesPerSecond(totals.place, {job.elapsed, totals.bytes_done});
   if (rate > 0) line += fmt::format(", {}/s", Bytes(rate));
   if (rate > 0 && totals.bytes > totals.bytes_done) {
     line += fmt::format(", {} left",
@@ -78,10 +87,10 @@ std::string ProgressMeter::Update(const JobSnapshot& job) {
   return line;
 }
 
-double ProgressMeter::BytesPerSecond(Phase phase, Reading now) {
+double ProgressMeter::BytesPerSecond(JobSnapshot::Place place, Reading now) {
   constexpr double kWindowSeconds = 60;
-  if (phase != phase_) readings_.clear();
-  phase_ = phase;
+  if (place != place_) readings_.clear();
+  place_ = place;
   readings_.push_back(now);
   while (readings_.front().time < now.time - kWindowSeconds) {
     readings_.pop_front();
@@ -92,9 +101,9 @@ double ProgressMeter::BytesPerSecond(Phase phase, Reading now) {
   return (now.bytes - then.bytes) / (now.time - then.time);
 }
 
-std::string FinishedPhaseLine(const JobSnapshot& job, Phase phase) {
-  const JobSnapshot::PhaseTotals& totals = job.phases[phase];
-  return fmt::format("{} done: {}, {} in {}{}", PhaseName(phase),
+std::string FinishedStageLine(const JobSnapshot& job,
+                              const JobSnapshot::StageTotals& totals) {
+  return fmt::format("{} done: {}, {} in {}{}", NameOf(job, totals.place),
                      Count(totals.tasks, "task", "tasks"),
                      Bytes(totals.bytes_done),
                      Duration(std::max(totals.ended - totals.started, 0.0)),
@@ -102,9 +111,8 @@ std::string FinishedPhaseLine(const JobSnapshot& job, Phase phase) {
 }
 
 std::vector<std::string> SummaryLines(const JobSnapshot& job) {
-  const bool map_only = job.phases[PHASE_REDUCE].tasks == 0;
-  const TaskStats& in = job.phases[PHASE_MAP].stats;
-  const TaskStats& out = job.phases[map_only ? PHASE_MAP : PHASE_REDUCE].stats;
+  const TaskStats& in = job.input;
+  const TaskStats& out = job.stages.back().stats;
   uint32_t retries = 0;
   for (const auto& phase : job.phases) retries += phase.retries;
 
@@ -113,8 +121,21 @@ std::vector<std::string> SummaryLines(const JobSnapshot& job) {
                   Duration(job.elapsed), Records(in.records_in()),
                   Bytes(in.bytes_in()), Records(out.records_out()),
                   Bytes(out.bytes_out()), RetriesClause(retries))};
+  std::vector<uint32_t> rounds(job.steps.size());
+  for (const JobSnapshot::StageTotals& stage : job.stages) {
+    rounds[stage.place.step] = stage.place.round;
+  }
+  for (size_t i = 0; i < rounds.size(); ++i) {
+    JobSnapshot::Step step = job.steps[i];
+    if (!std::exchange(step.repeats, false)) continue;
+    lines.push_back(StepPrefix(step, 0) + Count(rounds[i], "round", "rounds"));
+  }
   for (const auto& [name, value] : job.counters) {
     lines.push_back(fmt::format("counter {} = {}", name, value));
+    if (const auto last = job.last_round.find(name);
+        last != job.last_round.end()) {
+      lines.back() += fmt::format(" ({} in the last round)", last->second);
+    }
   }
   if (job.skipped_records > 0) {
     lines.push_back("skipped " +
@@ -126,8 +147,10 @@ std::vector<std::string> SummaryLines(const JobSnapshot& job) {
                                        "hidden files or folders"));
   }
   if (const std::optional<Skew> skew = FindSkew(Partitions(job))) {
+    const JobSnapshot::Place place = LastReduce(job)->place;
     lines.push_back(fmt::format(
-        "skew: partition {} held {}, the others {} on average", skew->partition,
+        "{}skew: partition {} held {}, the others {} on average",
+        StepPrefix(job.steps[place.step], place.round), skew->partition,
         Bytes(skew->bytes), Bytes(skew->typical_bytes)));
   }
   const std::string_view slash = job.output_dir.ends_with('/') ? "" : "/";

@@ -27,14 +27,15 @@ class ProgressMeter {
     uint64_t bytes;
   };
 
-  double BytesPerSecond(Phase phase, Reading now);
+  double BytesPerSecond(JobSnapshot::Place place, Reading now);
 
-  std::optional<Phase> phase_;
+  std::optional<JobSnapshot::Place> place_;
   std::deque<Reading> readings_;
 };
 
 // "map done: 50 tasks, 1.0 GB in 4.8s"
-std::string FinishedPhaseLine(const JobSnapshot& job, Phase phase);
+std::string FinishedStageLine(const JobSnapshot& job,
+                              const JobSnapshot::StageTotals& totals);
 
 // For a detailed snapshot of a job that succeeded.
 std::vector<std::string> SummaryLines(const JobSnapshot& job);

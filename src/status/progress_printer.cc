@@ -54,11 +54,15 @@ void ProgressPrinter::Print(const JobSnapshot& job) {
   }
   const std::string line = meter_.Update(job);
   if (OwnsTerminal()) {
-    const std::optional<Phase> phase = CurrentPhase(job);
-    if (phase_on_screen_ && (!phase || *phase > *phase_on_screen_)) {
-      LogInfo(FinishedPhaseLine(job, *phase_on_screen_));
+    // A loop would fill the screen, and its rounds are all alike.
+    for (const JobSnapshot::StageTotals& stage : job.stages) {
+      if (stage.place == stage_on_screen_ && stage.done == stage.tasks &&
+          !job.steps[stage.place.step].repeats) {
+        LogInfo(FinishedStageLine(job, stage));
+      }
     }
-    phase_on_screen_ = phase;
+    stage_on_screen_.reset();
+    if (const auto* stage = CurrentStage(job)) stage_on_screen_ = stage->place;
     Redraw(line);
   } else if (job.elapsed >= next_plain_line_ && !NeedsWorker(job)) {
     next_plain_line_ = job.elapsed + kSecondsBetweenPlainLines;

@@ -24,7 +24,7 @@ class ProgressPrinter {
 
   SnapshotSource source_;
   ProgressMeter meter_;
-  std::optional<Phase> phase_on_screen_;
+  std::optional<JobSnapshot::Place> stage_on_screen_;
   int ticks_without_worker_ = 0;
   double next_plain_line_ = 10;  // In the job's seconds.
   std::jthread thread_;          // Last, so that it stops first.

@@ -9,10 +9,10 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_replace.h"
-#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "status/findings.h"
+#include "store/atomic_file.h"
 
 namespace millrace {
 namespace {
@@ -31,31 +31,54 @@ static_assert(kPage.starts_with(kPageStart));
 
 Json TimeJson(double seconds) { return seconds < 0 ? Json() : Json(seconds); }
 
+Json TotalsJson(const JobSnapshot::StageTotals& totals) {
+  return {{"tasks", totals.tasks},
+          {"done", totals.done},
+          {"running", totals.running},
+          {"retries", totals.retries},
+          {"bytes", totals.bytes},
+          {"bytes_done", totals.bytes_done},
+          {"started", TimeJson(totals.started)},
+          {"ended", TimeJson(totals.ended)},
+          {"records_in", totals.stats.records_in()},
+          {"records_out", totals.stats.records_out()},
+          {"bytes_out", totals.stats.bytes_out()},
+          {"bytes_spilled", totals.stats.bytes_spilled()}};
+}
+
 Json PhasesJson(const JobSnapshot& job) {
   Json phases = Json::object();
-  for (const Phase phase : {PHASE_SAMPLE, PHASE_MAP, PHASE_REDUCE}) {
-    const JobSnapshot::PhaseTotals& totals = job.phases[phase];
+  for (const JobSnapshot::StageTotals& totals : job.phases) {
     if (totals.tasks == 0) continue;
-    phases[std::string(PhaseName(phase))] = {
-        {"tasks", totals.tasks},
-        {"done", totals.done},
-        {"running", totals.running},
-        {"retries", totals.retries},
-        {"bytes", totals.bytes},
-        {"bytes_done", totals.bytes_done},
-        {"started", TimeJson(totals.started)},
-        {"ended", TimeJson(totals.ended)},
-        {"records_in", totals.stats.records_in()},
-        {"records_out", totals.stats.records_out()},
-        {"bytes_out", totals.stats.bytes_out()},
-        {"bytes_spilled", totals.stats.bytes_spilled()}};
+    phases[std::string(PhaseName(totals.place.phase))] = TotalsJson(totals);
   }
   return phases;
 }
 
-Json CountersJson(const JobSnapshot& job) {
+Json StagesJson(const JobSnapshot& job) {
+  Json stages = Json::array();
+  for (const JobSnapshot::StageTotals& totals : job.stages) {
+    stages.push_back({{"step", totals.place.step},
+                      {"round", totals.place.round},
+                      {"phase", PhaseName(totals.place.phase)}});
+    stages.back().update(TotalsJson(totals));
+  }
+  return stages;
+}
+
+Json StepsJson(const JobSnapshot& job) {
+  Json steps = Json::array();
+  for (const JobSnapshot::Step& step : job.steps) {
+    steps.push_back({{"number", step.number},
+                     {"program", Printable(step.program)},
+                     {"repeats", step.repeats}});
+  }
+  return steps;
+}
+
+Json CountersJson(const std::map<std::string, int64_t>& values) {
   Json::object_t counters;
-  for (const auto& [name, value] : job.counters) {
+  for (const auto& [name, value] : values) {
     counters.emplace_back(Printable(name), value);  // Without a linear search.
   }
   return counters;
@@ -80,7 +103,10 @@ Json JsonWithoutAttempts(const JobSnapshot& job) {
       {"skipped_records", job.skipped_records},
       {"hidden_inputs", job.hidden_inputs},
       {"phases", PhasesJson(job)},
-      {"counters", CountersJson(job)},
+      {"steps", StepsJson(job)},
+      {"stages", StagesJson(job)},
+      {"counters", CountersJson(job.counters)},
+      {"last_round_counters", CountersJson(job.last_round)},
       {"skew", nullptr},
       {"partition_bytes", Json::array()},
       {"hosts", Json::array()},
@@ -112,11 +138,12 @@ void AppendAttempt(const JobSnapshot::Attempt& attempt, std::string& out) {
                                   "cancelled"};
   fmt::format_to(
       std::back_inserter(out),
-      R"({{"phase":"{}","task":{},"state":"{}","backup":{},"host":{},)"
+      R"({{"step":{},"round":{},"phase":"{}","task":{},)"
+      R"("state":"{}","backup":{},"host":{},)"
       R"("started":{:.4f},"ended":{},"bytes":{}}})",
-      PhaseName(attempt.phase), attempt.task,
-      kStates.at(static_cast<size_t>(attempt.state)), attempt.backup,
-      attempt.host, attempt.started,
+      attempt.place.step, attempt.place.round, PhaseName(attempt.place.phase),
+      attempt.task, kStates.at(static_cast<size_t>(attempt.state)),
+      attempt.backup, attempt.host, attempt.started,
       attempt.ended < 0 ? "null" : fmt::format("{:.4f}", attempt.ended),
       attempt.bytes_in);
 }

@@ -19,8 +19,27 @@ namespace millrace {
 struct JobSnapshot {
   enum class State { kRunning, kSucceeded, kFailed, kInterrupted };
 
-  struct PhaseTotals {
-    uint32_t tasks = 0;  // 0: the job has no such phase.
+  // What a stage's tasks do.
+  enum Phase : uint8_t { kSetUp, kSample, kMap, kReduce, kCopy, kPhases };
+
+  // What a stage, or an attempt, belongs to.
+  struct Place {
+    bool operator==(const Place&) const = default;
+
+    uint32_t step = 0;  // An index into `steps`.
+    uint32_t round = 1;
+    Phase phase = kMap;
+  };
+
+  struct Step {
+    std::string number;  // Such as "2". Empty in a job of one plain step.
+    std::string program;
+    bool repeats = false;
+  };
+
+  struct StageTotals {
+    Place place;
+    uint32_t tasks = 0;
     uint32_t done = 0;
     uint32_t running = 0;
     uint32_t retries = 0;
@@ -39,7 +58,7 @@ struct JobSnapshot {
       kVanished,
       kCancelled
     };
-    Phase phase = PHASE_MAP;
+    Place place;
     uint32_t task = 0;
     State state = State::kRunning;
     bool backup = false;  // Started beside a live attempt at the same task.
@@ -56,7 +75,7 @@ struct JobSnapshot {
   };
 
   State state = State::kRunning;
-  std::string program;
+  std::string program;  // Those of all the steps.
   std::string output_dir;
   std::string worker_command;  // How to start a worker; empty under mrrun.
   std::string error;
@@ -67,8 +86,13 @@ struct JobSnapshot {
   uint32_t idle_workers = 0;
   uint64_t skipped_records = 0;
   uint64_t hidden_inputs = 0;  // Files and folders that walks left out.
-  std::array<PhaseTotals, Phase_ARRAYSIZE> phases;
+  std::vector<Step> steps;
+  // In the order of their steps. Of a step that repeats, the latest round's.
+  std::vector<StageTotals> stages;
+  std::array<StageTotals, kPhases> phases;  // Summed over steps and rounds.
+  TaskStats input;                          // Of the job's first maps.
   std::map<std::string, int64_t> counters;
+  std::map<std::string, int64_t> last_round;  // The counters of loops alone.
 
   // Filled in only for a detailed snapshot.
   std::vector<std::string> hosts;

@@ -44,6 +44,32 @@ absl::Status SyncFiles(const std::vector<std::string>& paths) {
   });
 }
 
+bool Exists(const std::string& path) {
+  struct stat info;
+  return lstat(path.c_str(), &info) == 0;
+}
+
+bool IsFolder(const std::string& path) {
+  struct stat info;
+  return lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool IsRegularFile(const std::string& path) {
+  struct stat info;
+  return stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode);
+}
+
+bool IsExecutable(const std::string& path) {
+  return access(path.c_str(), X_OK) == 0;
+}
+
+absl::Status RenameFile(const std::string& from, const std::string& to) {
+  return std::rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus()
+                                                    : ErrnoError("create", to);
+}
+
+bool RemoveFile(const std::string& path) { return unlink(path.c_str()) == 0; }
+
 void RemoveFrom(const std::string& dir,
                 const std::function<bool(const std::string&)>& doomed) {
   absl::StatusOr<std::vector<std::string>> names = ListNames(dir);
@@ -70,6 +96,12 @@ void DropFromCache(const std::vector<std::string>& paths) {
     const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
     if (file.ok()) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_DONTNEED);
   }
+}
+
+std::string RealPath(const std::string& path) {
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(path, error);
+  return error ? path : real;
 }
 
 }  // namespace millrace

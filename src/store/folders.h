@@ -21,6 +21,19 @@ absl::Status MakeFolder(const std::string& path);
 // missing, and over folders that the user may only pass through.
 absl::Status SyncFiles(const std::vector<std::string>& paths);
 
+// Whether anything has this name, if only a link to nothing.
+bool Exists(const std::string& path);
+
+// Not a link to one.
+bool IsFolder(const std::string& path);
+bool IsRegularFile(const std::string& path);
+bool IsExecutable(const std::string& path);
+
+absl::Status RenameFile(const std::string& from, const std::string& to);
+
+// Whether it was there, and is now gone.
+bool RemoveFile(const std::string& path);
+
 // Removes what is in `dir` and has a name that `doomed` picks. What cannot be
 // removed is only wasted space, so it is left in silence.
 void RemoveFrom(const std::string& dir,
@@ -30,6 +43,9 @@ void RemoveFolder(const std::string& dir);
 
 // Frees the page cache that synced files hold. Only a hint.
 void DropFromCache(const std::vector<std::string>& paths);
+
+// The absolute path, with no links and no dots; `path` itself if it has none.
+std::string RealPath(const std::string& path);
 
 }  // namespace millrace
 

@@ -11,7 +11,7 @@
 
 #include "absl/random/random.h"
 #include "store/folders.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "store/private_folder.h"
 
 namespace millrace {
@@ -39,25 +39,25 @@ absl::StatusOr<File> LockFileIn(const std::string& folder, int kind) {
 
 // A side folder's lock keeps out only this host's jobs. A job on another host
 // takes the claim away, and so ends this one.
-absl::StatusOr<File> Lock(const std::string& output_dir, int kind) {
-  absl::StatusOr<File> lock = LockFileIn(JobFolder(output_dir), kind);
+absl::StatusOr<File> Lock(const Places& places, int kind) {
+  absl::StatusOr<File> lock = LockFileIn(places.state(), kind);
   if (!absl::IsUnimplemented(lock.status())) return lock;
-  if (kind == LOCK_EX) MR_RETURN_IF_ERROR(MakeSideFolder(output_dir));
-  return LockFileIn(SideFolder(output_dir), kind);
+  if (kind == LOCK_EX) MR_RETURN_IF_ERROR(MakeSideFolder(places));
+  return LockFileIn(SideFolder(places), kind);
 }
 
 // kNotFound if it is worth another try: a job that was ending removed the lock
 // or its folder meanwhile, or IsHeld was in the way.
-absl::StatusOr<File> TryLock(const std::string& output_dir) {
-  MR_RETURN_IF_ERROR(MakeFolder(JobFolder(output_dir)));
-  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(output_dir));
-  absl::StatusOr<File> lock = Lock(output_dir, LOCK_EX);
+absl::StatusOr<File> TryLock(const Places& places) {
+  MR_RETURN_IF_ERROR(MakeFolder(places.state()));
+  MR_ASSIGN_OR_RETURN(const std::string secrets, SecretFolder(places));
+  absl::StatusOr<File> lock = Lock(places, LOCK_EX);
   if (absl::IsAlreadyExists(lock.status())) {
     const std::string refusal =
         fmt::format("another job is using the output folder {} (it holds {})",
-                    output_dir, MessageOf(lock.status()));
-    return JobLock::IsHeld(output_dir) ? absl::AlreadyExistsError(refusal)
-                                       : absl::NotFoundError(refusal);
+                    places.result(), MessageOf(lock.status()));
+    return JobLock::IsHeld(places) ? absl::AlreadyExistsError(refusal)
+                                   : absl::NotFoundError(refusal);
   }
   MR_RETURN_IF_ERROR(lock.status());
   struct stat held;
@@ -69,8 +69,8 @@ absl::StatusOr<File> TryLock(const std::string& output_dir) {
   if (held.st_ino != named.st_ino) {
     return absl::NotFoundError(lock->name() + " keeps being replaced");
   }
-  if (secrets != JobFolder(output_dir)) {
-    MR_RETURN_IF_ERROR(MakeSideFolder(output_dir));
+  if (secrets != places.state()) {
+    MR_RETURN_IF_ERROR(MakeSideFolder(places));
   }
   return lock;
 }
@@ -88,29 +88,30 @@ int CountMissingFolders(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<JobLock> JobLock::Acquire(const std::string& output_dir) {
+absl::StatusOr<JobLock> JobLock::Acquire(const Places& places) {
   JobLock result;
-  result.output_dir_ = output_dir;
-  result.folders_made_ = CountMissingFolders(output_dir);
+  result.places_ = places;
+  result.folders_made_ = CountMissingFolders(places.result());
   std::error_code error;
-  if (fs::create_directories(output_dir, error); error) {
+  if (fs::create_directories(places.result(), error); error) {
     errno = error.value();
-    return ErrnoError("create the output folder", output_dir);
+    return ErrnoError("create the output folder", places.result());
   }
-  if (faccessat(AT_FDCWD, output_dir.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
-    return ErrnoError("write to the output folder", output_dir);
+  if (faccessat(AT_FDCWD, places.result().c_str(), W_OK | X_OK, AT_EACCESS) !=
+      0) {
+    return ErrnoError("write to the output folder", places.result());
   }
 
   // A waiting worker that is descheduled while it asks may take a while.
   constexpr int kTries = 1000;
-  absl::StatusOr<File> lock = TryLock(output_dir);
+  absl::StatusOr<File> lock = TryLock(places);
   for (int i = 1; i < kTries && absl::IsNotFound(lock.status()); ++i) {
     usleep(1000);
-    lock = TryLock(output_dir);
+    lock = TryLock(places);
   }
   MR_ASSIGN_OR_RETURN(result.lock_, std::move(lock));
 
-  const std::string folder = JobFolder(output_dir);
+  const std::string folder = places.state();
   utimensat(AT_FDCWD, (folder + "/" + kLock).c_str(), nullptr,
             0);  // For IsHeldToPlan.
   RemoveFrom(folder, [](auto& name) { return name.starts_with(kClaimPrefix); });
@@ -123,29 +124,29 @@ absl::StatusOr<JobLock> JobLock::Acquire(const std::string& output_dir) {
 }
 
 // Those who ask share the lock, so they do not take each other for a job.
-bool JobLock::IsHeld(const std::string& output_dir) {
-  return absl::IsAlreadyExists(Lock(output_dir, LOCK_SH).status());
+bool JobLock::IsHeld(const Places& places) {
+  return absl::IsAlreadyExists(Lock(places, LOCK_SH).status());
 }
 
 // An address that is older than the lock is that of an earlier run.
-bool JobLock::IsHeldToPlan(const std::string& output_dir) {
-  if (!IsHeld(output_dir)) return false;
+bool JobLock::IsHeldToPlan(const Places& places) {
+  if (!IsHeld(places)) return false;
   std::error_code missing;  // Its time is then the earliest there is.
-  return fs::last_write_time(AddressPath(output_dir), missing) <
-         fs::last_write_time(JobFolder(output_dir) + "/" + kLock, missing);
+  return fs::last_write_time(AddressPath(places), missing) <
+         fs::last_write_time(places.state() + "/" + kLock, missing);
 }
 
 absl::Status JobLock::CheckStillOurs() const {
   absl::Status found =
-      File::Open(JobFolder(output_dir_) + "/" + claim_, O_RDONLY).status();
+      File::Open(places_.state() + "/" + claim_, O_RDONLY).status();
   if (!absl::IsNotFound(found)) return found;
   return absl::FailedPreconditionError(
       fmt::format("{} was removed, moved or taken over while the job ran",
-                  JobFolder(output_dir_)));
+                  places_.state()));
 }
 
 std::vector<std::string> JobLock::FoldersAbove() const {
-  std::vector<std::string> folders = {output_dir_ + "/../"};
+  std::vector<std::string> folders = {places_.result() + "/../"};
   while (std::ssize(folders) < folders_made_) {
     folders.push_back(folders.back() + "../");
   }
@@ -156,12 +157,12 @@ std::vector<std::string> JobLock::FoldersAbove() const {
 // would make it look like unfinished work.
 void JobLock::Clear() const {
   if (!CheckStillOurs().ok()) return;
-  const std::string folder = JobFolder(output_dir_);
-  unlink(AddressPath(output_dir_).c_str());
+  const std::string folder = places_.state();
+  unlink(AddressPath(places_).c_str());
   unlink((folder + "/" + kIntent).c_str());
-  RemoveFolder(AttemptFolder(output_dir_));
+  RemoveFolder(places_.attempts());
   RemoveFolder(folder + "/" + kReplacedFolder);
-  unlink(JournalPath(output_dir_).c_str());
+  unlink(places_.journal().c_str());
   RemoveFrom(folder, [this](const std::string& name) {
     return name != kLock && name != kSpoolFolder && name != claim_;
   });
@@ -169,15 +170,15 @@ void JobLock::Clear() const {
 
 void JobLock::Remove() {
   if (!CheckStillOurs().ok()) return;
-  const std::string folder = JobFolder(output_dir_);
-  RemoveFolder(SpoolFolder(output_dir_));
+  const std::string folder = places_.state();
+  RemoveFolder(places_.spool());
   Clear();
   unlink((folder + "/" + claim_).c_str());
-  RemoveSideFolder(output_dir_);
+  RemoveSideFolder(places_);
   unlink((folder + "/" + kLock).c_str());
   lock_.Close().IgnoreError();  // NFS cannot remove a folder with an open file.
   rmdir(folder.c_str());
-  if (folders_made_ > 0) rmdir(output_dir_.c_str());
+  if (folders_made_ > 0) rmdir(places_.result().c_str());
 }
 
 }  // namespace millrace

@@ -7,21 +7,22 @@
 #include <vector>
 
 #include "base/file.h"
+#include "store/places.h"
 
 namespace millrace {
 
 class JobLock {
  public:
   // Makes both folders if need be. Refuses if another job has the lock.
-  static absl::StatusOr<JobLock> Acquire(const std::string& output_dir);
+  static absl::StatusOr<JobLock> Acquire(const Places& places);
   // Whether a job holds the lock now. Asking disturbs no job.
-  static bool IsHeld(const std::string& output_dir);
+  static bool IsHeld(const Places& places);
 
   // Whether a job holds it, and has not yet published its address. It may be
   // reading a slow pipe.
-  static bool IsHeldToPlan(const std::string& output_dir);
+  static bool IsHeldToPlan(const Places& places);
 
-  const std::string& output_dir() const { return output_dir_; }
+  const Places& places() const { return places_; }
 
   // Fails once the path no longer leads to the folder that was locked, as after
   // `rm -rf`. Another job may be there by then, so ask before each change.
@@ -39,7 +40,7 @@ class JobLock {
  private:
   JobLock() = default;
 
-  std::string output_dir_;
+  Places places_;
   int folders_made_ = 0;
   File lock_;
   std::string claim_;  // An empty file's name, which no other job has.

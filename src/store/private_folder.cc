@@ -10,7 +10,7 @@
 
 #include "base/checksum.h"
 #include "store/folders.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -51,39 +51,38 @@ absl::StatusOr<File> OpenPrivateFolder(const std::string& path) {
   return folder;
 }
 
-std::string SideFolder(const std::string& output_dir) {
+std::string SideFolder(const Places& places) {
   std::error_code ignored;
   const std::string path = std::filesystem::weakly_canonical(
-      std::filesystem::absolute(JobFolder(output_dir), ignored), ignored);
+      std::filesystem::absolute(places.state(), ignored), ignored);
   return fmt::format("/tmp/millrace-{}-{:016x}", geteuid(), Checksum(path));
 }
 
-absl::Status MakeSideFolder(const std::string& output_dir) {
-  const std::string folder = SideFolder(output_dir);
+absl::Status MakeSideFolder(const Places& places) {
+  const std::string folder = SideFolder(places);
   MR_RETURN_IF_ERROR(MakeFolder(folder));
   return OpenPrivateFolder(folder).status();
 }
 
-void RemoveSideFolder(const std::string& output_dir) {
-  const std::string folder = SideFolder(output_dir);
+void RemoveSideFolder(const Places& places) {
+  const std::string folder = SideFolder(places);
   if (OpenPrivateFolder(folder).ok()) RemoveFolder(folder);
 }
 
-absl::StatusOr<std::string> SecretFolder(const std::string& output_dir) {
-  std::string own = JobFolder(output_dir);
+absl::StatusOr<std::string> SecretFolder(const Places& places) {
+  std::string own = places.state();
   struct stat info;
   if (lstat(own.c_str(), &info) != 0) return ErrnoError("open", own);
   if (S_ISDIR(info.st_mode) && !IsOursAlone(info) &&
-      FakesPermissions(output_dir)) {
-    return SideFolder(output_dir);
+      FakesPermissions(places.result())) {
+    return SideFolder(places);
   }
   MR_RETURN_IF_ERROR(OpenPrivateFolder(own).status());
   return own;
 }
 
-std::string AddressPath(const std::string& output_dir) {
-  return SecretFolder(output_dir).value_or(JobFolder(output_dir)) + "/" +
-         kAddress;
+std::string AddressPath(const Places& places) {
+  return SecretFolder(places).value_or(places.state()) + "/" + kAddress;
 }
 
 }  // namespace millrace

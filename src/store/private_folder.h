@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -18,16 +19,16 @@ absl::StatusOr<File> OpenPrivateFolder(const std::string& path);
 
 // It follows from the user and the output folder alone, so that every program
 // on this host finds it, whatever its environment.
-std::string SideFolder(const std::string& output_dir);
-absl::Status MakeSideFolder(const std::string& output_dir);
-void RemoveSideFolder(const std::string& output_dir);
+std::string SideFolder(const Places& places);
+absl::Status MakeSideFolder(const Places& places);
+void RemoveSideFolder(const Places& places);
 
 // The job's folder, or the side folder if the mount cannot keep that private.
 // Refuses a job's folder that could be private and is not.
-absl::StatusOr<std::string> SecretFolder(const std::string& output_dir);
+absl::StatusOr<std::string> SecretFolder(const Places& places);
 
 // The address file, which is in that folder.
-std::string AddressPath(const std::string& output_dir);
+std::string AddressPath(const Places& places);
 
 }  // namespace millrace
 

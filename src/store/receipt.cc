@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "base/atomic_file.h"
-#include "store/job_folder.h"
+#include "store/atomic_file.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -19,8 +19,8 @@ constexpr char kAttribute[] = "user.millrace.receipt";
 absl::StatusOr<bool> WriteReceipt(const std::string& dir, Receipt receipt) {
   receipt.set_version(kReceiptVersion);
   const std::string bytes = receipt.SerializeAsString();
-  if (setxattr(SuccessMark(dir).c_str(), kAttribute, bytes.data(), bytes.size(),
-               0) == 0) {
+  if (setxattr(Places(dir).success_mark().c_str(), kAttribute, bytes.data(),
+               bytes.size(), 0) == 0) {
     return false;
   }
   MR_RETURN_IF_ERROR(WriteFileAtomically(dir + "/" + kReceiptFile, bytes,
@@ -29,7 +29,7 @@ absl::StatusOr<bool> WriteReceipt(const std::string& dir, Receipt receipt) {
 }
 
 std::optional<Receipt> ReadReceipt(const std::string& dir) {
-  const std::string mark = SuccessMark(dir);
+  const std::string mark = Places(dir).success_mark();
   // Opening it, unlike looking at it, gets past what NFS has cached.
   if (!File::Open(mark, O_RDONLY | O_NONBLOCK).ok()) return std::nullopt;
   std::array<char, 8192> buffer;

@@ -1,6 +1,6 @@
 #include "text/scan.h"
 
-#include "hwy/nanobenchmark.h"
+#include "text/vectors.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/scan.cc"
@@ -83,27 +83,19 @@ size_t FindText(std::string_view text, std::string_view needle) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-// Highway 1.0 calibrates a timer for its benchmarks whenever it is loaded,
-// which takes 3 ms of every process's start. This takes that function's place.
-uint64_t hwy::platform::TimerResolution() { return 1; }
-
 namespace millrace {
-
-HWY_EXPORT(ScanBytes);
-HWY_EXPORT(CountLines);
-HWY_EXPORT(FindText);
 
 size_t ScanBytes(std::string_view text, char a, char b, uint32_t* offsets,
                  size_t* used) {
-  return HWY_DYNAMIC_DISPATCH(ScanBytes)(text, a, b, offsets, used);
+  return MR_BEST_FORM(ScanBytes)(text, a, b, offsets, used);
 }
 
 LineCensus CountLines(std::string_view text) {
-  return HWY_DYNAMIC_DISPATCH(CountLines)(text);
+  return MR_BEST_FORM(CountLines)(text);
 }
 
 size_t FindText(std::string_view text, std::string_view needle) {
-  return HWY_DYNAMIC_DISPATCH(FindText)(text, needle);
+  return MR_BEST_FORM(FindText)(text, needle);
 }
 
 }  // namespace millrace

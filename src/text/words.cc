@@ -4,6 +4,7 @@
 #include <unicode/utf8.h>
 
 #include "text/characters.h"
+#include "text/vectors.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/words.cc"
@@ -170,8 +171,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace millrace {
 
-HWY_EXPORT(ScanWords);
-
 WordScan ScanWords(std::string_view text, uint32_t* edges) {
   // Offsets have 32 bits, so a huge text is taken up to a blank.
   constexpr size_t kLongest = size_t{1} << 31;
@@ -180,7 +179,7 @@ WordScan ScanWords(std::string_view text, uint32_t* edges) {
     const size_t blank = text.find_last_of(" \n");
     if (blank != std::string_view::npos) text = text.substr(0, blank + 1);
   }
-  return HWY_DYNAMIC_DISPATCH(ScanWords)(text, edges);
+  return MR_BEST_FORM(ScanWords)(text, edges);
 }
 
 }  // namespace millrace

@@ -1,4 +1,4 @@
-millrace_program(mrsequential millrace_coordinator_state millrace_program_plugin
-  millrace_cli)
+millrace_program(mrsequential millrace_coordinator_setup)
+target_sources(mrsequential PRIVATE sequential_job.cc)
 millrace_program(mrrun millrace_coordinator millrace_worker)
 millrace_program(mrpipe millrace_engine_task millrace_program_plugin millrace_cli)

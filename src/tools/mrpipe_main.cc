@@ -8,12 +8,11 @@
 
 #include "base/environment.h"
 #include "base/log.h"
+#include "base/start.h"
 #include "cli/options.h"
 #include "engine/format/pair_lines.h"
-#include "engine/task/fit_job.h"
-#include "engine/task/group_sorter.h"
+#include "engine/task/fit_step.h"
 #include "engine/task/local_task.h"
-#include "program/builtin_reducer.h"
 #include "program/plugin/plugin.h"
 #include "records/format/split_reader.h"
 
@@ -23,7 +22,7 @@ namespace {
 struct PipeOptions {
   bool is_map = false;
   std::string plugin;
-  JobSpec job;
+  StepSpec spec;
   uint64_t memory = 512 << 20;
   std::string scratch_dir = TemporaryFolder();
   std::string name = Environment("mapreduce_map_input_file", "stdin");
@@ -74,94 +73,35 @@ class NumberedInput : public ChunkSource {
   Chunk chunk_;
 };
 
-class PipeFilter {
- public:
-  PipeFilter(const PipeOptions& options, Program& program, File out)
-      : options_(options),
-        program_(program),
-        traits_(program.traits()),
-        workspace_(options.memory),
-        out_(std::move(out)) {
-    task_.set_phase(options.is_map ? PHASE_MAP : PHASE_REDUCE);
-    task_.set_partitions(traits_.has_reduce() ? 1 : 0);
+absl::StatusOr<Success> RunTask(const PipeOptions& options, Program& program,
+                                ByteSink& out) {
+  const Traits& traits = program.traits();
+  const File in(STDIN_FILENO, options.name);
+  LineEscaper escaper(out);
+  TaskEnds ends = {.spill_dir = options.scratch_dir};
+  if (!options.is_map || !traits.has_reduce()) {
+    ends.text_sink = options.escape ? &escaper : &out;
+  }
+  if (!options.is_map) {
+    ends.pairs = [&](PairSink& sorter) {
+      return ReadPairLines(traits, in, options.scratch_dir, sorter);
+    };
+    TaskRunner runner(options.memory);
+    return RunLocalTask(runner, options.spec, program, ReduceTask(), ends);
   }
 
-  absl::Status Run() {
-    MR_RETURN_IF_ERROR(options_.is_map ? Map() : Reduce());
-    for (const std::string& warning : context_.warnings) LogWarning(warning);
-    for (const auto& [name, value] : context_.counters) {
-      // The form in which Hadoop collects them.
-      fmt::print(stderr, "reporter:counter:millrace,{},{}\n", Printable(name),
-                 value);
-    }
-    return out_.Flush();
-  }
-
- private:
-  absl::Status Map() {
-    room_ = RoomForStream(workspace_);
-    const uint32_t input = std::max(options_.input - 1, 0);
-    MapInput records(
-        options_.job, task_,
-        std::make_unique<NumberedInput>(
-            ReadStream(options_.job.input_format(), in_, &room_), input));
-    return RunLocalTask(program_, context_, &records,
-                        [&] { return MapRecords(records, input); });
-  }
-
-  absl::Status MapRecords(ChunkSource& records, uint32_t input) {
-    if (!traits_.has_reduce()) return program_.MapToOutput(records, Result());
-
-    PairLineWriter lines(traits_, input, out_);
-    if (traits_.combiner() == Traits::NO_COMBINER) {
-      return program_.Map(records, lines);
-    }
-    MR_ASSIGN_OR_RETURN(const auto shuffle, MakeShuffle());
-    MR_RETURN_IF_ERROR(program_.Map(records, *shuffle));
-    if (!IsBuiltIn(traits_.combiner())) {
-      return program_.Combine(*shuffle, lines);
-    }
-    while (true) {
-      MR_ASSIGN_OR_RETURN(const Groups combined, shuffle->Next());
-      if (combined.count == 0) return absl::OkStatus();
-      MR_RETURN_IF_ERROR(lines.Add({combined.pairs, combined.count}));
-    }
-  }
-
-  absl::Status Reduce() {
-    MR_ASSIGN_OR_RETURN(const auto shuffle, MakeShuffle());
-    MR_RETURN_IF_ERROR(
-        ReadPairLines(traits_, in_, options_.scratch_dir, *shuffle));
-    return RunLocalTask(program_, context_, nullptr,
-                        [&] { return program_.Reduce(*shuffle, Result()); });
-  }
-
-  absl::StatusOr<std::unique_ptr<GroupSorter>> MakeShuffle() {
-    MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room_.bytes));
-    Traits traits = traits_;
-    if (options_.is_map)
-      traits.clear_key_prefix();  // Combine takes whole keys.
-    return GroupSorter::Create(traits, context_, memory, options_.scratch_dir);
-  }
-
-  // Where the job's final output goes.
-  ByteSink& Result() {
-    if (options_.escape) return escaper_;
-    return out_;
-  }
-
-  const PipeOptions& options_;
-  Program& program_;
-  const Traits& traits_;
-  Workspace workspace_;
-  WindowRoom room_ = {.bytes = 0};
-  const File in_{STDIN_FILENO, options_.name};
-  BufferedOutput out_;
-  LineEscaper escaper_{out_};
-  Task task_ = TaskForStream(options_.name);
-  Progress progress_;
-  TaskContext context_{options_.job, task_, progress_};
-};
+  WindowRoom room = RoomForStream(Workspace(options.memory));
+  const uint32_t input = std::max(options.input - 1, 0);
+  NumberedInput records(ReadStream(options.spec.input_format(), in, &room),
+                        input);
+  PairLineWriter lines(traits, input, out);
+  ends.records = &records;
+  ends.pair_sink = &lines;
+  ends.combines = true;
+  TaskRunner runner(options.memory - room.bytes);
+  return RunLocalTask(runner, options.spec, program, MapTaskFor(options.name),
+                      ends);
+}
 
 absl::Status CheckFit(const PipeOptions& options, const Traits& traits) {
   if (!options.is_map && !traits.has_reduce()) {
@@ -184,18 +124,27 @@ absl::Status RunFilter(PipeOptions& options) {
   File out(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "stdout");
   dup2(STDERR_FILENO, STDOUT_FILENO);
 
-  MR_RETURN_IF_ERROR(CompleteJobSpec(options.job));
+  MR_RETURN_IF_ERROR(CompleteStepSpec(options.spec));
   MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
-  MR_RETURN_IF_ERROR(FitJob(program->identity(), options.job));
-  return PipeFilter(options, *program, std::move(out)).Run();
+  MR_RETURN_IF_ERROR(FitStep(program->identity(), options.spec));
+  BufferedOutput buffered(std::move(out));
+  MR_ASSIGN_OR_RETURN(const Success success,
+                      RunTask(options, *program, buffered));
+  for (const std::string& warning : success.warnings()) LogWarning(warning);
+  for (const CounterValue& counter : success.counters()) {
+    // The form in which Hadoop collects them.
+    fmt::print(stderr, "reporter:counter:millrace,{},{}\n",
+               Printable(counter.name()), counter.value());
+  }
+  return buffered.Flush();
 }
 
 void AddSharedOptions(CommandLine& command_line, PipeOptions& options) {
   command_line.Text("PLUGIN", "", "A .so file or a bundled app",
                     options.plugin);
   command_line.Require("PLUGIN");
-  AddSettingOptions(command_line, options.job);
+  AddSettingOptions(command_line, options.spec);
   AddMemoryOption(command_line, Workspace::kSmallest, options.memory);
   command_line.Text("--scratch", "DIR", "Spill here (default $TMPDIR or /tmp)",
                     options.scratch_dir);
@@ -205,7 +154,7 @@ void AddSharedOptions(CommandLine& command_line, PipeOptions& options) {
 }
 
 int Main(int argc, char** argv) {
-  InitLog("mrpipe");
+  StartProgram("mrpipe");
   const std::string example = "  mrpipe map wc < book.txt | mrpipe reduce wc";
   PipeOptions options;
   CommandLine command_line(
@@ -214,7 +163,7 @@ int Main(int argc, char** argv) {
   CommandLine map = command_line.Subcommand(
       "map", "Reads records, and writes KEY<TAB>VALUE lines.", example);
   AddSharedOptions(map, options);
-  AddRecordOptions(map, options.job);
+  AddRecordOptions(map, options.spec);
   map.Text("--name", "NAME", "The file name that Map sees (default stdin)",
            options.name);
   map.Number("--input", "Which of the plugin's inputs this is, from 1", 1,
@@ -228,7 +177,7 @@ int Main(int argc, char** argv) {
   if (const auto status = command_line.Parse(argc, argv)) return *status;
   options.is_map = map.chosen();
   int processes = 1;
-  FitToMachine(options.is_map ? map : reduce, processes, options.memory);
+  FitToMachine({options.is_map ? map : reduce}, processes, options.memory);
   const absl::Status status = RunFilter(options);
   if (!status.ok()) LogError(MessageOf(status));
   return status.ok() ? 0 : kExitFailure;

@@ -4,28 +4,15 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/start.h"
 #include "base/workspace.h"
 #include "cli/options.h"
 #include "coordinator/job_runner.h"
-#include "program/plugin/plugin.h"
 #include "rpc/listener.h"
 #include "worker/worker_pool.h"
 
 namespace millrace {
 namespace {
-
-absl::Status CheckOptions(JobOptions& options, WorkerOptions& workers) {
-  if (options.job.commands().mapper().empty()) {
-    if (workers.plugin.empty()) {
-      return absl::InvalidArgumentError(
-          "give a PLUGIN, such as wc, or --mapper");
-    }
-  } else if (!workers.plugin.empty()) {
-    std::vector<std::string>& inputs = options.inputs.inputs;
-    inputs.insert(inputs.begin(), std::exchange(workers.plugin, {}));
-  }
-  return CheckJobOptions(options);
-}
 
 // Returns only if the job cannot be started.
 absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
@@ -36,40 +23,37 @@ absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
       WorkerPool::Start(worker_options, [&runner](absl::Status status) {
         if (!status.ok()) runner.Abort(std::move(status));
       }));
-  if (!options.program) {
-    MR_ASSIGN_OR_RETURN(const auto plugin, LoadPlugin(worker_options.plugin));
-    options.program = plugin->identity();
-  }
-  InitRpc();
-  const OwnWorkers workers = {.release = [&pool] { return pool->Release(); },
-                              .kill = [&pool] { pool.reset(); }};
+  const OwnWorkers workers = {
+      .release = [&pool] { return pool->Release(); },
+      .kill =
+          [&pool](bool resumable) { pool->Kill(/*keep_scratch=*/resumable); }};
   runner.RunAndExit(options, &workers);
 }
 
 int Main(int argc, char** argv) {
-  InitLog("mrrun");
+  StartProgram("mrrun");
   JobOptions options;
   WorkerOptions workers = {.processes = UsableCores()};
-  CommandLine command_line(
-      "mrrun", "Runs a MapReduce job on this machine.",
-      "  mrrun wc books/*.txt\n"
-      "  mrrun -o errors -D pattern='ERROR|FATAL' grep logs/\n"
-      "  mrrun -o out ./my_plugin.so data.txt.gz\n"
-      "  mrrun -o out --mapper 'python3 map.py' --reducer sum logs/");
-  command_line.Text(
-      "PLUGIN", "",
-      "A .so file, or a bundled app such as wc; none with --mapper",
-      workers.plugin);
-  AddProcessesOption(command_line, workers.processes);
-  AddMemoryOption(command_line, Workspace::kSmallest, workers.memory);
-  AddJobOptions(command_line, options);
-  if (const auto exit = ParseJobOptions(command_line, argc, argv, options, [&] {
-        return CheckOptions(options, workers);
-      })) {
-    return *exit;
-  }
-  FitToMachine(command_line, workers.processes, workers.memory);
-  workers.output_dir = options.output_dir;
+  JobCommandLine command_line(
+      {.program = "mrrun",
+       .description = "Runs a MapReduce job on this machine.",
+       .examples =
+           "  mrrun wc books/*.txt\n"
+           "  mrrun -o errors -D pattern='ERROR|FATAL' grep logs/\n"
+           "  mrrun -o out ./my_plugin.so data.txt.gz\n"
+           "  mrrun -o out --mapper 'python3 map.py' --reducer sum logs/\n"
+           "  mrrun -o out -D pattern=ERROR grep logs/ --then wc --then sort",
+       .add_own_options =
+           [&workers](CommandLine& part) {
+             AddProcessesOption(part, workers.processes);
+             AddMemoryOption(part, Workspace::kSmallest, workers.memory);
+             AddScratchOption(part, workers.scratch_dir);
+           }},
+      options);
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  FitToMachine(command_line.parts(), workers.processes, workers.memory);
+  workers.plugin = options.steps[0].plugin;
+  workers.places = Places(options.output_dir);
   options.expected_workers = workers.processes;
 
   const absl::Status error = RunJob(options, workers);

@@ -103,9 +103,9 @@ class GrpcClient : public CoordinatorClient {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CoordinatorClient>> CoordinatorClient::Open(
-    const std::string& output_dir, const JobAddress& job) {
+    const Places& places, const JobAddress& job) {
   MR_ASSIGN_OR_RETURN(Connection connection,
-                      Connection::Open(output_dir, job, job.endpoint()));
+                      Connection::Open(places, job, job.endpoint()));
   return std::make_unique<GrpcClient>(std::move(connection));
 }
 

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "proto/address.pb.h"
 #include "proto/coordinator.pb.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -31,7 +32,7 @@ class Lease {
 class CoordinatorClient {
  public:
   static absl::StatusOr<std::unique_ptr<CoordinatorClient>> Open(
-      const std::string& output_dir, const JobAddress& job);
+      const Places& places, const JobAddress& job);
 
   virtual ~CoordinatorClient() = default;
 

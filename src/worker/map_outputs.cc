@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "store/private_folder.h"
 
 namespace millrace {
@@ -45,7 +45,7 @@ absl::Status MapOutputs::Add(const MapOutputPage& page) {
 
 std::optional<std::string> MapOutputs::VisibleFolder(
     const std::string& server) const {
-  if (server.empty()) return AttemptFolder(output_dir_);
+  if (server.empty()) return places_.attempts();
   // The variable lets one machine measure the network's path.
   if (scratch_prefix_.empty() || std::getenv("MILLRACE_ALWAYS_FETCH")) {
     return std::nullopt;

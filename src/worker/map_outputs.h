@@ -12,6 +12,7 @@
 
 #include "engine/format/map_output.h"
 #include "proto/coordinator.pb.h"
+#include "store/places.h"
 #include "worker/shuffle_client.h"
 
 namespace millrace {
@@ -20,9 +21,8 @@ namespace millrace {
 class MapOutputs : public MapOutputSource {
  public:
   // `scratch_prefix` is that of WorkerBriefing.
-  MapOutputs(std::string output_dir, std::string scratch_prefix,
-             ShuffleClient& client)
-      : output_dir_(std::move(output_dir)),
+  MapOutputs(Places places, std::string scratch_prefix, ShuffleClient& client)
+      : places_(std::move(places)),
         scratch_prefix_(std::move(scratch_prefix)),
         client_(client) {}
 
@@ -49,7 +49,7 @@ class MapOutputs : public MapOutputSource {
   std::optional<std::string> VisibleFolder(const std::string& server) const;
   absl::Status StartDownloads(uint32_t partition);
 
-  const std::string output_dir_;
+  const Places places_;
   const std::string scratch_prefix_;
   ShuffleClient& client_;
   Servers servers_;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/start.h"
 #include "base/stop_signal.h"
 #include "base/supervisor.h"
 #include "base/workspace.h"
@@ -16,8 +17,9 @@
 #include "rpc/address.h"
 #include "rpc/listener.h"
 #include "rpc/probe.h"
-#include "store/job_folder.h"
 #include "store/job_lock.h"
+#include "store/places.h"
+#include "store/stored_file.h"
 #include "worker/worker_pool.h"
 #include "worker/worker_process.h"
 
@@ -51,15 +53,15 @@ class Ending {
   std::future<int> exit_status_ = promise_.get_future();
 };
 
-absl::Status AwaitCoordinator(const std::string& output_dir,
+absl::Status AwaitCoordinator(const Places& places,
                               const std::function<bool()>& is_too_late) {
   auto deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
   while (true) {
-    absl::Status status = ProbeCoordinator(output_dir);
+    absl::Status status = ProbeCoordinator(places);
     if (!absl::IsNotFound(status) && !absl::IsUnavailable(status)) {
       return status;
     }
-    if (JobLock::IsHeldToPlan(output_dir)) {
+    if (JobLock::IsHeldToPlan(places)) {
       deadline = std::chrono::steady_clock::now() + kPatienceAtStart;
     }
     if (is_too_late() || std::chrono::steady_clock::now() > deadline) {
@@ -68,24 +70,21 @@ absl::Status AwaitCoordinator(const std::string& output_dir,
       return absl::NotFoundError(fmt::format(
           "found no coordinator in {} s through {}: {}. Start mrcoordinator, "
           "or name its output folder with --job",
-          kPatienceAtStart.count(), AddressPath(output_dir), reason));
+          kPatienceAtStart.count(), AddressPath(places), reason));
     }
     std::this_thread::sleep_for(kProbeInterval);
   }
 }
 
-std::optional<std::filesystem::file_time_type> TimeOfSuccess(
-    const std::string& output_dir) {
-  std::error_code missing;
-  const auto time =
-      std::filesystem::last_write_time(SuccessMark(output_dir), missing);
-  return missing ? std::nullopt : std::optional(time);
+std::optional<int64_t> TimeOfSuccess(const Places& places) {
+  const absl::StatusOr<FileStamp> stamp = StampOf(places.success_mark());
+  return stamp.ok() ? std::optional(stamp->modified_ns()) : std::nullopt;
 }
 
 int Work(const WorkerOptions& options, Ending& ending) {
   // Other workers can finish a short job before this one has had time to join.
-  const auto missed_job = [&, before = TimeOfSuccess(options.output_dir)] {
-    const auto now = TimeOfSuccess(options.output_dir);
+  const auto missed_job = [&, before = TimeOfSuccess(options.places)] {
+    const auto now = TimeOfSuccess(options.places);
     return now && now != before;
   };
   OnStopSignal({SIGTERM, SIGINT, SIGHUP},
@@ -96,7 +95,7 @@ int Work(const WorkerOptions& options, Ending& ending) {
   if (!options.scratch_dir.empty()) InitRpc();  // For the shuffle server.
   if (joined.ok()) {
     joined = AwaitCoordinator(
-        options.output_dir, [&] { return ending.has_come() || missed_job(); });
+        options.places, [&] { return ending.has_come() || missed_job(); });
   }
   if (joined.ok()) joined = (*pool)->Release();
   if (!joined.ok()) ending.Report(missed_job() ? absl::OkStatus() : joined);
@@ -108,7 +107,7 @@ int Work(const WorkerOptions& options, Ending& ending) {
 
 int Main(int argc, char** argv) {
   if (const auto status = RunIfWorkerChild(argc, argv)) return *status;
-  InitLog("mrworker");
+  StartProgram("mrworker");
   std::signal(SIGPIPE, SIG_IGN);
 
   WorkerOptions options;
@@ -121,17 +120,14 @@ int Main(int argc, char** argv) {
                     options.plugin);
   AddProcessesOption(command_line, options.processes);
   AddMemoryOption(command_line, Workspace::kSmallest, options.memory);
+  std::string output_dir = ".";
   command_line.Text("--job", "DIR", "The job's output folder (default .)",
-                    options.output_dir);
-  command_line.Text("--scratch", "DIR",
-                    "Keep map output and spills here, on a local disk",
-                    options.scratch_dir);
+                    output_dir);
+  AddScratchOption(command_line, options.scratch_dir);
   if (const auto status = command_line.Parse(argc, argv)) return *status;
-  if (options.output_dir.empty()) {
-    return command_line.UsageError("--job needs a folder");
-  }
+  options.places = Places(output_dir);
 
-  FitToMachine(command_line, options.processes, options.memory);
+  FitToMachine({command_line}, options.processes, options.memory);
   Ending ending;  // A signal may use it until the very end.
   ExitNow(Work(options, ending));
 }

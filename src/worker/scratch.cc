@@ -1,19 +1,28 @@
 #include "worker/scratch.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <filesystem>
 
+#include "rpc/address.h"
+#include "store/atomic_file.h"
+#include "store/folders.h"
 #include "store/private_folder.h"
 
 namespace millrace {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+constexpr std::string_view kFolderStart = "millrace-";
+constexpr char kOwnerFile[] = "/owner";
+
+}  // namespace
+
 absl::StatusOr<std::unique_ptr<Scratch>> Scratch::Create(
-    const std::string& scratch_dir, const std::string& output_dir,
+    const std::string& scratch_dir, const Places& places,
     const JobAddress& job) {
   std::error_code error;
   if (fs::create_directories(scratch_dir, error); error) {
@@ -22,33 +31,38 @@ absl::StatusOr<std::unique_ptr<Scratch>> Scratch::Create(
   }
   auto scratch = std::make_unique<Scratch>();
   scratch->prefix_ =
-      fs::path(scratch_dir) / fmt::format("millrace-{}-", job.job_id());
+      fs::path(scratch_dir) / fmt::format("{}{}-", kFolderStart, job.job_id());
   MR_ASSIGN_OR_RETURN(scratch->server_,
-                      ShuffleServer::Start(output_dir, job, scratch->prefix_));
+                      ShuffleServer::Start(places, job, scratch->prefix_));
   const std::string folder = scratch->prefix_ + scratch->server();
-  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
-    return ErrnoError("create a folder in", scratch_dir);
-  }
+  MR_RETURN_IF_ERROR(MakeFolder(folder));
   MR_RETURN_IF_ERROR(OpenPrivateFolder(folder).status());
   scratch->folder_ = folder;
+
+  const std::string owner = HostName() + ":" + RealPath(places.result());
+  MR_RETURN_IF_ERROR(
+      WriteFileAtomically(folder + kOwnerFile, owner, Durability::kUnsynced));
+  RemoveFrom(scratch_dir, [&](const std::string& name) {
+    const std::string path = fs::path(scratch_dir) / name;
+    return name.starts_with(kFolderStart) &&
+           !path.starts_with(scratch->prefix_) &&
+           OpenPrivateFolder(path).ok() &&
+           ReadFile(path + kOwnerFile).value_or("") == owner;
+  });
   return scratch;
 }
 
 Scratch::~Scratch() {
   server_.reset();
-  std::error_code ignored;
-  if (!folder_.empty()) fs::remove_all(folder_, ignored);
+  if (!folder_.empty()) RemoveFolder(folder_);
 }
 
 void Scratch::RemoveWholeJob() const {
-  std::error_code ignored;
-  for (fs::directory_iterator entry(fs::path(prefix_).parent_path(), ignored);
-       entry != fs::directory_iterator(); entry.increment(ignored)) {
-    const std::string& path = entry->path().native();
-    if (path.starts_with(prefix_) && OpenPrivateFolder(path).ok()) {
-      fs::remove_all(path, ignored);
-    }
-  }
+  const fs::path scratch_dir = fs::path(prefix_).parent_path();
+  RemoveFrom(scratch_dir, [&](const std::string& name) {
+    const std::string path = scratch_dir / name;
+    return path.starts_with(prefix_) && OpenPrivateFolder(path).ok();
+  });
 }
 
 }  // namespace millrace

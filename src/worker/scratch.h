@@ -9,19 +9,24 @@
 
 #include "base/status.h"
 #include "proto/address.pb.h"
+#include "store/places.h"
 #include "worker/shuffle_server.h"
 
 namespace millrace {
 
 class Scratch {
  public:
-  // Creates `scratch_dir` if need be. It is absolute.
+  // Creates `scratch_dir` if need be, which is absolute. Removes what this host
+  // has kept in it for earlier jobs in the same output folder.
   static absl::StatusOr<std::unique_ptr<Scratch>> Create(
-      const std::string& scratch_dir, const std::string& output_dir,
+      const std::string& scratch_dir, const Places& places,
       const JobAddress& job);
 
   // Removes the folder.
   ~Scratch();
+
+  // Leaves the folder for the job to find when it is resumed.
+  void Keep() { folder_.clear(); }
 
   // Also removes what killed supervisors of this job have left beside it.
   void RemoveWholeJob() const;

@@ -1,13 +1,12 @@
 #include "worker/session.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <thread>
 
 #include "base/supervisor.h"
 #include "rpc/address.h"
-#include "store/job_folder.h"
+#include "store/folders.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -35,13 +34,17 @@ TaskReport ReportOn(const AttemptId& attempt) {
 
 Session::Session(const WorkerOptions& options, const WorkerBriefing& briefing,
                  CoordinatorClient& coordinator,
-                 const RegisterReply& registration, Program& program)
-    : options_(options),
+                 const RegisterReply& registration, const Programs& programs)
+    : places_(options.places),
       briefing_(briefing),
       coordinator_(coordinator),
       registration_(registration),
-      runner_(registration.job(), program, options.memory),
-      shuffle_(options.output_dir, briefing.job()) {}
+      programs_(programs),
+      runner_(options.memory),
+      shuffle_(options.places, briefing.job()) {
+  if (HasOwnScratch())
+    places_.set_scratch(briefing.scratch_prefix() + briefing.server());
+}
 
 absl::StatusOr<JobEnded> Session::Run() {
   TaskRequest request;
@@ -68,9 +71,11 @@ absl::Status Session::ServeLease(Lease& lease) {
   if (!first) return status();
   if (!first->has_task()) return absl::InternalError("a lease has no task");
   const Task& task = first->task();
+  if (task.step() >= programs_.size())
+    return absl::InternalError("a task has no step");
 
-  MapOutputs inputs(options_.output_dir, briefing_.scratch_prefix(), shuffle_);
-  while (task.phase() == PHASE_REDUCE && inputs.size() < task.maps()) {
+  MapOutputs inputs(places_, briefing_.scratch_prefix(), shuffle_);
+  while (inputs.size() < task.partition().maps()) {
     const std::optional<TaskMessage> page = Receive(lease);
     if (!page) return status();
     MR_RETURN_IF_ERROR(inputs.Add(page->map_outputs()));
@@ -81,17 +86,14 @@ absl::Status Session::ServeLease(Lease& lease) {
 
 absl::Status Session::RunAttempt(const Task& task, MapOutputs& inputs,
                                  Lease& lease) {
-  const bool has_scratch = !briefing_.server().empty();
-  const bool serves_output =
-      has_scratch && task.phase() == PHASE_MAP && task.partitions() > 0;
-  const std::string shared = AttemptFolder(options_.output_dir);
-  const std::string scratch =
-      has_scratch ? briefing_.scratch_prefix() + briefing_.server() : shared;
-  const TaskFiles files = {
-      .output = (serves_output ? scratch : shared) + "/" +
+  const bool is_map_output = task.sink().has_partitions();
+  if (HasOwnScratch()) SweepScratch(task);
+  const TaskEnds files = {
+      .output = (is_map_output ? places_.scratch() : places_.attempts()) + "/" +
                 AttemptFileName(task.attempt()),
-      .spill_dir = scratch,
+      .spill_dir = places_.scratch(),
       .map_outputs = &inputs,
+      .handed_dir = places_.attempts(),
       // On Lustre, for one, a sync reaches only what its own host wrote. Within
       // a host the coordinator syncs, so that no worker waits for the disk.
       .durability = UsesTls(briefing_.job()) ? Durability::kSynced
@@ -101,21 +103,36 @@ absl::Status Session::RunAttempt(const Task& task, MapOutputs& inputs,
   const std::jthread watcher([&] { Watch(task.attempt(), lease, running); });
   TaskReport report = ReportOn(task.attempt());
   SetRunning(&task);
-  *report.mutable_outcome() = runner_.Run(task, files, running.progress);
+  *report.mutable_outcome() =
+      runner_.Run(registration_.steps(task.step()),
+                  task.has_step() ? programs_[task.step()].get() : nullptr,
+                  task, files, running.progress);
   SetRunning(nullptr);
   running.returned.set_value();
   if (running.progress.cancelled()) {
-    unlink(files.output.c_str());
+    RemoveFile(files.output);
     return absl::OkStatus();
   }
 
-  if (serves_output) report.set_server(briefing_.server());
+  if (is_map_output) report.set_server(briefing_.server());
   report.set_server_unreachable(inputs.server_unreachable() &&
                                 report.outcome().failure().kind() ==
-                                    Failure::LOST_MAP_OUTPUT);
+                                    Failure::LOST_INPUT);
   absl::Status status = ReportOutcome(std::move(report));
   running.reported = true;
   return status;
+}
+
+// The coordinator cannot reach this folder to remove what no task will read.
+void Session::SweepScratch(const Task& task) {
+  const uint64_t oldest = task.oldest_needed_serial();
+  if (std::exchange(swept_up_to_, oldest) == oldest) return;
+  RemoveFrom(places_.scratch(), [&](const std::string& name) {
+    const std::optional<AttemptId> attempt = AttemptOfFile(name);
+    return attempt && oldest > 0 &&
+           (attempt->epoch() != task.attempt().epoch() ||
+            attempt->serial() < oldest);
+  });
 }
 
 // The lease is held until the coordinator ends it, even after the outcome has
@@ -157,7 +174,8 @@ void Session::HandBack() {
 }
 
 void Session::ReportCrash(const std::string& signal) {
-  ReportInterruption([&] { return runner_.DescribeCrash(signal); });
+  ReportInterruption(
+      [&] { return runner_.DescribeSuddenEnd("crashed with " + signal); });
 }
 
 void Session::ReportInterruption(const std::function<TaskOutcome()>& describe) {

@@ -20,10 +20,10 @@ namespace millrace {
 
 class Session {
  public:
-  // All of the arguments must outlive it.
+  // All of the arguments must outlive it. There is a program for each step.
   Session(const WorkerOptions& options, const WorkerBriefing& briefing,
           CoordinatorClient& coordinator, const RegisterReply& registration,
-          Program& program);
+          const Programs& programs);
 
   // Runs tasks until the job ends, or else says how the coordinator was lost.
   // If the user's code does not return soon after its attempt is cancelled,
@@ -49,18 +49,22 @@ class Session {
       std::optional<std::chrono::milliseconds> patience = std::nullopt);
   absl::Status ServeLease(Lease& lease);
   absl::Status RunAttempt(const Task& task, MapOutputs& inputs, Lease& lease);
+  bool HasOwnScratch() const { return !briefing_.server().empty(); }
+  void SweepScratch(const Task& task);
   void Watch(const AttemptId& attempt, Lease& lease, Running& running);
   absl::Status ReportOutcome(TaskReport report);
   void ReportInterruption(const std::function<TaskOutcome()>& describe);
   void SetRunning(const Task* task);
 
-  const WorkerOptions& options_;
+  Places places_;
   const WorkerBriefing& briefing_;
   CoordinatorClient& coordinator_;
   const RegisterReply& registration_;
+  const Programs& programs_;
   TaskRunner runner_;
   ShuffleClient shuffle_;
   std::optional<JobEnded> job_ended_;
+  uint64_t swept_up_to_ = 0;  // See Task.oldest_needed_serial.
 
   std::mutex mutex_;
   const Task* running_task_ = nullptr;  // Guarded by `mutex_`.

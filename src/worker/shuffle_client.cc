@@ -2,6 +2,7 @@
 
 #include <grpcpp/channel.h>
 
+#include "base/limits.h"
 #include "proto/shuffle.grpc.pb.h"
 
 namespace millrace {
@@ -51,9 +52,9 @@ absl::StatusOr<std::unique_ptr<Download>> ShuffleClient::Start(
     const std::string& server, const AttemptId& attempt, uint32_t partition) {
   std::shared_ptr<const Connection>& connection = connections_[server];
   if (!connection) {
-    KeepFreedBuffers();
+    KeepFreedMemory();
     MR_ASSIGN_OR_RETURN(Connection opened,
-                        Connection::Open(output_dir_, job_, server));
+                        Connection::Open(places_, job_, server));
     connection = std::make_shared<const Connection>(std::move(opened));
   }
   FetchRequest request;

@@ -11,6 +11,7 @@
 #include "proto/address.pb.h"
 #include "proto/task.pb.h"
 #include "rpc/transport.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -27,8 +28,8 @@ class Download {
 // Keeps one connection to each server from task to task.
 class ShuffleClient {
  public:
-  ShuffleClient(std::string output_dir, JobAddress job)
-      : output_dir_(std::move(output_dir)), job_(std::move(job)) {}
+  ShuffleClient(Places places, JobAddress job)
+      : places_(std::move(places)), job_(std::move(job)) {}
 
   absl::StatusOr<std::unique_ptr<Download>> Start(const std::string& server,
                                                   const AttemptId& attempt,
@@ -37,7 +38,7 @@ class ShuffleClient {
   void Forget(const std::string& server) { connections_.erase(server); }
 
  private:
-  const std::string output_dir_;
+  const Places places_;
   const JobAddress job_;
   std::map<std::string, std::shared_ptr<const Connection>> connections_;
 };

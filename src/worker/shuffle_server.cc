@@ -3,12 +3,13 @@
 #include <grpcpp/server_builder.h>
 
 #include "absl/random/random.h"
+#include "base/limits.h"
 #include "engine/format/map_output.h"
 #include "proto/shuffle.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/probe.h"
 #include "rpc/transport.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -46,7 +47,7 @@ class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
     if (server_) server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
   }
 
-  absl::Status Listen(const std::string& output_dir, const JobAddress& job) {
+  absl::Status Listen(const Places& places, const JobAddress& job) {
     std::string listen;
     if (UsesTls(job)) {
       MR_ASSIGN_OR_RETURN(const OwnHost host, FindOwnHost(job));
@@ -58,8 +59,7 @@ class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
       listen = name_;
     }
     grpc::ServerBuilder builder;
-    MR_ASSIGN_OR_RETURN(port_,
-                        ServerPort::Add(output_dir, job, listen, builder));
+    MR_ASSIGN_OR_RETURN(port_, ServerPort::Add(places, job, listen, builder));
     server_ = builder.RegisterService(this).BuildAndStart();
     if (server_) return absl::OkStatus();
     return absl::UnavailableError("cannot serve map output on " + listen);
@@ -96,11 +96,11 @@ class GrpcShuffleServer : public ShuffleServer, private Shuffle::Service {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ShuffleServer>> ShuffleServer::Start(
-    const std::string& output_dir, const JobAddress& job,
+    const Places& places, const JobAddress& job,
     const std::string& scratch_prefix) {
-  KeepFreedBuffers();
+  KeepFreedMemory();
   auto server = std::make_unique<GrpcShuffleServer>(scratch_prefix);
-  MR_RETURN_IF_ERROR(server->Listen(output_dir, job));
+  MR_RETURN_IF_ERROR(server->Listen(places, job));
   return server;
 }
 

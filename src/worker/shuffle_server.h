@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "proto/address.pb.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -16,7 +17,7 @@ class ShuffleServer {
  public:
   // Serves the folder whose path is `scratch_prefix` followed by endpoint().
   static absl::StatusOr<std::unique_ptr<ShuffleServer>> Start(
-      const std::string& output_dir, const JobAddress& job,
+      const Places& places, const JobAddress& job,
       const std::string& scratch_prefix);
 
   // Cancels the fetches that are under way.

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/log.h"
+#include "base/start.h"
 #include "base/supervisor.h"
 #include "rpc/address.h"
 #include "worker/scratch.h"
@@ -17,11 +18,12 @@ constexpr std::chrono::milliseconds kTimeToHandBack(500);
 
 // What a child needs of the options, as its arguments, and back.
 std::vector<std::string> ToArguments(const WorkerOptions& options) {
-  return {options.output_dir, std::to_string(options.memory), options.plugin};
+  return {options.places.result(), std::to_string(options.memory),
+          options.plugin};
 }
 
 WorkerOptions FromArguments(const std::vector<std::string>& arguments) {
-  return {.output_dir = arguments.at(0),
+  return {.places = Places(arguments.at(0)),
           .plugin = arguments.at(2),
           .memory = std::stoull(arguments.at(1))};
 }
@@ -63,17 +65,23 @@ class SupervisedPool : public WorkerPool {
 
   absl::Status Release() override {
     WorkerBriefing briefing;
-    MR_ASSIGN_OR_RETURN(*briefing.mutable_job(),
-                        ReadAddress(options_.output_dir));
+    MR_ASSIGN_OR_RETURN(*briefing.mutable_job(), ReadAddress(options_.places));
     if (!options_.scratch_dir.empty()) {
-      MR_ASSIGN_OR_RETURN(
-          scratch_, Scratch::Create(options_.scratch_dir, options_.output_dir,
-                                    briefing.job()));
+      MR_ASSIGN_OR_RETURN(scratch_,
+                          Scratch::Create(options_.scratch_dir, options_.places,
+                                          briefing.job()));
       briefing.set_server(scratch_->server());
       briefing.set_scratch_prefix(scratch_->prefix());
     }
     supervisor_->Brief(briefing.SerializeAsString());
     return absl::OkStatus();
+  }
+
+  void Kill(bool keep_scratch) override {
+    supervisor_.reset();
+    if (!scratch_) return;
+    keep_scratch ? scratch_->Keep() : scratch_->RemoveWholeJob();
+    scratch_.reset();
   }
 
   void Leave() override { supervisor_->Terminate(kTimeToHandBack); }
@@ -90,14 +98,16 @@ class SupervisedPool : public WorkerPool {
 std::optional<int> RunIfWorkerChild(int argc, char** argv) {
   std::optional<SupervisedChild> child = SupervisedChild::Attach(argc, argv);
   if (!child) return std::nullopt;
-  InitLog(program_invocation_short_name);
+  StartProgram(program_invocation_short_name);
   RunWorkerProcess(FromArguments(child->arguments()), *child);
 }
 
 absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start(
     const WorkerOptions& options, std::function<void(absl::Status)> on_end) {
   WorkerOptions absolute = options;
-  MR_RETURN_IF_ERROR(MakeAbsolute(absolute.output_dir));
+  std::string output_dir = options.places.result();
+  MR_RETURN_IF_ERROR(MakeAbsolute(output_dir));
+  absolute.places = Places(output_dir);
   MR_RETURN_IF_ERROR(MakeAbsolute(absolute.scratch_dir));
   return std::make_unique<SupervisedPool>(absolute, std::move(on_end));
 }

@@ -10,11 +10,12 @@
 #include <string>
 
 #include "base/status.h"
+#include "store/places.h"
 
 namespace millrace {
 
 struct WorkerOptions {
-  std::string output_dir = ".";
+  Places places;
   std::string plugin;  // Empty: run the job's commands.
   int processes = 1;
   uint64_t memory = 512 << 20;  // For each process.
@@ -39,6 +40,10 @@ class WorkerPool {
 
   // Lets the children join the job whose address file is now published.
   virtual absl::Status Release() = 0;
+
+  // For the job's own program, which knows whether it can be resumed. Kills the
+  // children, and either leaves all of the job's scratch or removes it.
+  virtual void Kill(bool keep_scratch) = 0;
 
   // Has the children hand their tasks back and exit, and waits a moment for it.
   virtual void Leave() = 0;

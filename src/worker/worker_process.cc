@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <mutex>
 #include <thread>
 
 #include "base/fatal_signal.h"
 #include "base/stop_signal.h"
-#include "program/command/command_program.h"
-#include "program/plugin/plugin.h"
+#include "program/load/load_program.h"
 #include "rpc/address.h"
 #include "rpc/listener.h"
 #include "store/job_lock.h"
@@ -43,7 +43,10 @@ class WorkerProcess {
   absl::Status Run() {
     InitRpc();
     if (!options_.plugin.empty()) {
-      MR_ASSIGN_OR_RETURN(program_, LoadPlugin(options_.plugin));
+      ProgramSpec spec;
+      spec.set_plugin(options_.plugin);
+      MR_ASSIGN_OR_RETURN(steps_, LoadProgram(spec));
+      own_plugin_ = IdentitiesOf(steps_);
     }
     ReportFatalSignals([this](const std::string& signal) {
       mutex_.lock();  // Until the process exits.
@@ -66,18 +69,16 @@ class WorkerProcess {
   absl::Status FollowJob() {
     last_contact_ = Clock::now();
     while (true) {
-      const absl::StatusOr<JobAddress> address =
-          ReadAddress(options_.output_dir);
+      const absl::StatusOr<JobAddress> address = ReadAddress(options_.places);
       if (absl::IsNotFound(address.status())) return ResultOfEndedJob();
       if (address.ok() && !IsSameJob(*address, briefing_.job())) {
         return absl::AbortedError(
             fmt::format("another job has taken the place of this one in {}",
-                        options_.output_dir));
+                        options_.places.result()));
       }
       absl::Status lost = address.ok() ? Serve(*address) : address.status();
       if (IsRefusal(lost)) return lost;
-      if (JobLock::IsHeldToPlan(options_.output_dir))
-        last_contact_ = Clock::now();
+      if (JobLock::IsHeldToPlan(options_.places)) last_contact_ = Clock::now();
       if (Clock::now() - last_contact_ > patience_) return GiveUp(lost);
       std::this_thread::sleep_for(std::clamp<Clock::duration>(
           Clock::now() - last_contact_, kFirstPause, kLongestPause));
@@ -87,21 +88,17 @@ class WorkerProcess {
   // Returns only if the coordinator is lost, or refuses this worker.
   absl::Status Serve(const JobAddress& address) {
     MR_ASSIGN_OR_RETURN(const std::unique_ptr<CoordinatorClient> coordinator,
-                        CoordinatorClient::Open(options_.output_dir, address));
+                        CoordinatorClient::Open(options_.places, address));
     RegisterRequest request;
     request.set_job_id(address.job_id());
-    if (!options_.plugin.empty()) {
-      *request.mutable_plugin() = program_->identity();
-    }
+    request.set_release(MILLRACE_VERSION);
+    request.mutable_plugin()->Add(own_plugin_.begin(), own_plugin_.end());
     MR_ASSIGN_OR_RETURN(const RegisterReply registration,
                         coordinator->Register(request));
-    if (!program_) {
-      MR_ASSIGN_OR_RETURN(program_,
-                          MakeCommandProgram(registration.job().commands()));
-    }
+    MR_RETURN_IF_ERROR(LoadSteps(registration));
     child_.Ready();
 
-    Session session(options_, briefing_, *coordinator, registration, *program_);
+    Session session(options_, briefing_, *coordinator, registration, steps_);
     SetSession(&session);
     const absl::StatusOr<JobEnded> end = session.Run();
     if (end.ok()) child_.Finish(JobResult(end->succeeded()));
@@ -111,23 +108,41 @@ class WorkerProcess {
     return end.status();
   }
 
+  // Each plugin gives a program for each of its parts, which are steps in a
+  // row.
+  absl::Status LoadSteps(const RegisterReply& registration) {
+    while (std::ssize(steps_) < registration.steps_size()) {
+      absl::StatusOr<Programs> more =
+          LoadProgram(registration.steps(steps_.size()).program());
+      if (!more.ok())
+        return absl::FailedPreconditionError(more.status().message());
+      std::ranges::move(*more, std::back_inserter(steps_));
+    }
+    if (std::ssize(steps_) != registration.steps_size()) {
+      return absl::FailedPreconditionError(
+          "this worker and its coordinator are of different builds");
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status JobResult(bool succeeded) const {
     if (succeeded) return absl::OkStatus();
     return absl::AbortedError(
         fmt::format("the job in {} did not finish; its coordinator says why",
-                    options_.output_dir));
+                    options_.places.result()));
   }
 
   // For a worker that was away when the job ended.
   absl::Status ResultOfEndedJob() const {
-    const std::optional<Receipt> receipt = ReadReceipt(options_.output_dir);
+    const std::optional<Receipt> receipt =
+        ReadReceipt(options_.places.result());
     return JobResult(receipt && receipt->job_id() == briefing_.job().job_id());
   }
 
   absl::Status GiveUp(const absl::Status& lost) const {
     return WithContext(
         lost, fmt::format("gave up after {} s on the coordinator that {} names",
-                          patience_.count(), AddressPath(options_.output_dir)));
+                          patience_.count(), AddressPath(options_.places)));
   }
 
   void SetSession(Session* session) {
@@ -138,7 +153,8 @@ class WorkerProcess {
   const WorkerOptions& options_;
   SupervisedChild& child_;
   WorkerBriefing briefing_;
-  std::unique_ptr<Program> program_;
+  std::vector<ProgramIdentity> own_plugin_;
+  Programs steps_;
   Clock::time_point last_contact_;
   std::chrono::seconds patience_;
 

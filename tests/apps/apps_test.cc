@@ -195,8 +195,12 @@ TEST_F(AppsTest, PageRankReadsEdgesAsPeopleSaveThem) {
             "%C3%89\t1\t1\n1\t1\t2\n2\t1\t%C3%89\n");
   EXPECT_EQ(Output("-r 1 pagerank saved"), Output("-r 1 pagerank clean"));
   dir_.Write("words", "to,%c3%89\nfrom,to\n");
-  EXPECT_EQ(Output("-r 1 pagerank words"),
-            "%c3%89\t1\t\nfrom\t1\tto\nto\t1\t%c3%89\n");
+  EXPECT_THAT(Output("-r 1 -D damping=0 pagerank words"),
+              "%c3%89\t1\t\nfrom\t1\tto\nto\t1\t%c3%89\n");
+  const std::string far(300, 'f');
+  dir_.Write("long", "0 " + far + "\n" + far + " 0\n");
+  EXPECT_EQ(Output("-r 1 pagerank long"),
+            "0\t1\t" + far + "\n" + far + "\t1\t0\n");
   dir_.Write("vague", "New York,Boston\n");
   EXPECT_THAT(Error("pagerank vague"), HasSubstr("vague:1: "));
 }
@@ -229,13 +233,10 @@ TEST_F(AppsTest, PageRankConvergesToThePowerMethod) {
     ranks = next;
   }
   dir_.Write("edges", text);
-  const Finished script = Shell("TOLERANCE=1e-4 " MILLRACE_SOURCE_DIR
-                                "/scripts/pagerank.sh ranks edges");
-  ASSERT_EQ(script.status, 0) << script.err;
-  const auto lines = SortedLines(ReadOutput(dir_.Path("ranks")));
+  const auto lines = SortedLines(Output("-D tolerance=1e-9 pagerank edges"));
   ASSERT_EQ(lines.size(), ranks.size());
   for (size_t node = 0; node < ranks.size(); ++node) {
-    EXPECT_NEAR(std::stod(lines[node].substr(2)), ranks[node], 1e-3);
+    EXPECT_NEAR(std::stod(lines[node].substr(2)), ranks[node], 1e-7);
   }
 }
 

@@ -34,17 +34,17 @@ TEST(CommandLineTest, Durations) {
 class OptionsTest : public testing::Test {
  protected:
   std::optional<int> Parse(std::vector<const char*> arguments) {
-    job_.Clear();
+    spec_.Clear();
     CommandLine command_line("test", "", "");
-    AddSettingOptions(command_line, job_);
-    AddRecordOptions(command_line, job_);
-    AddOutputOptions(command_line, output_dir_, job_);
+    AddSettingOptions(command_line, spec_);
+    AddRecordOptions(command_line, spec_);
+    AddOutputOptions(command_line, output_dir_, spec_);
     AddInputOptions(command_line, inputs_, list_files_);
     arguments.insert(arguments.begin(), "test");
     return command_line.Parse(arguments.size(), arguments.data());
   }
 
-  JobSpec job_;
+  StepSpec spec_;
   std::string output_dir_;
   std::vector<std::string> inputs_;
   std::vector<std::string> list_files_;
@@ -56,9 +56,9 @@ TEST_F(OptionsTest, OptionsSwallowNoInputAndNamesStayAsTyped) {
             std::nullopt);
   EXPECT_THAT(inputs_, testing::ElementsAre("one", "-", "[a,b]", "-o"));
   EXPECT_THAT(list_files_, testing::ElementsAre("list"));
-  ASSERT_EQ(job_.settings_size(), 2);
-  EXPECT_EQ(job_.settings(0).value(), "[x,y]=z");
-  EXPECT_EQ(job_.settings(1).name() + job_.settings(1).value(), "b");
+  ASSERT_EQ(spec_.settings_size(), 2);
+  EXPECT_EQ(spec_.settings(0).value(), "[x,y]=z");
+  EXPECT_EQ(spec_.settings(1).name() + spec_.settings(1).value(), "b");
 }
 
 TEST_F(OptionsTest, BadValuesAreBadUsage) {
@@ -77,11 +77,11 @@ TEST_F(OptionsTest, SideFilesAreNamedAndStamped) {
   const std::string named = "stop=" + path;
   ASSERT_EQ(Parse({"--side-file", path.c_str(), "--side-file", named.c_str()}),
             std::nullopt);
-  ASSERT_OK(CompleteJobSpec(job_));
-  EXPECT_EQ(job_.side_files(0).name(), "words");
-  EXPECT_EQ(job_.side_files(1).name(), "stop");
-  EXPECT_EQ(job_.side_files(1).path(), path);
-  EXPECT_EQ(job_.side_files(1).stamp().size(), 3);
+  ASSERT_OK(CompleteStepSpec(spec_));
+  EXPECT_EQ(spec_.side_files(0).name(), "words");
+  EXPECT_EQ(spec_.side_files(1).name(), "stop");
+  EXPECT_EQ(spec_.side_files(1).path(), path);
+  EXPECT_EQ(spec_.side_files(1).stamp().size(), 3);
 }
 
 TEST(CoresTest, TheQuotaOfAnyEnclosingCgroupCounts) {

@@ -301,7 +301,7 @@ TEST_F(ResumeTest, WithoutResumeAMinuteOfWorkIsKept) {
 
 TEST_F(ResumeTest, ANewerJournalIsLeftAlone) {
   Succeeds("mkdir -p out; mkdir -m 700 out/.millrace");
-  dir_.Write("out/.millrace/journal", "millrace journal 2\n");
+  dir_.Write("out/.millrace/journal", "millrace journal 3\n");
   EXPECT_THAT(Fails("mrrun -o out wc a"), HasSubstr("newer Millrace"));
   EXPECT_TRUE(Exists("out/.millrace/journal"));
 }

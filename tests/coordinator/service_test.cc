@@ -8,7 +8,7 @@
 #include "rpc/address.h"
 #include "rpc/listener.h"
 #include "rpc/transport.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "support/process.h"
 
 namespace millrace {
@@ -35,13 +35,16 @@ class ServiceTest : public testing::Test {
     InitRpc();
     dir_.Write("a", "x\n");
     coordinator_.emplace(dir_.path(), "exec mrcoordinator -r 1 a");
-    ASSERT_TRUE(WaitUntil([&] { return ReadAddress(dir_.path()).ok(); }));
-    const JobAddress address = *ReadAddress(dir_.path());
-    connection_ = *Connection::Open(dir_.path(), address, address.endpoint());
+    ASSERT_TRUE(
+        WaitUntil([&] { return ReadAddress(Places(dir_.path())).ok(); }));
+    const JobAddress address = *ReadAddress(Places(dir_.path()));
+    connection_ =
+        *Connection::Open(Places(dir_.path()), address, address.endpoint());
     stub_ = Coordinator::NewStub(connection_.channel());
     hello_.set_job_id(address.job_id());
-    hello_.mutable_plugin()->set_content_hash("hash");
-    hello_.mutable_plugin()->mutable_traits()->set_has_reduce(true);
+    hello_.set_release(MILLRACE_VERSION);
+    hello_.add_plugin()->set_content_hash("hash");
+    hello_.mutable_plugin(0)->mutable_traits()->set_has_reduce(true);
     ASSERT_EQ(Register(hello_), grpc::OK);
   }
 

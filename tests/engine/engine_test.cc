@@ -8,8 +8,8 @@
 #include <functional>
 #include <thread>
 
-#include "base/atomic_file.h"
 #include "engine/local_job.h"
+#include "store/atomic_file.h"
 #include "support/process.h"
 
 namespace millrace {
@@ -38,8 +38,8 @@ class EngineTest : public testing::Test {
   }
 
   std::string ReduceAll() {
-    EXPECT_TRUE(RunFirst(PHASE_REDUCE).has_success());
-    return ReadFile(job_->OutputOf(PHASE_REDUCE, 0)).value_or("?");
+    EXPECT_TRUE(RunFirst(kReduce).has_success());
+    return ReadFile(job_->OutputOf(kReduce, 0)).value_or("?");
   }
 
   TempDir dir_;
@@ -48,36 +48,41 @@ class EngineTest : public testing::Test {
 
 TEST_F(EngineTest, NarrowingFindsTheRecord) {
   LocalJob& job = Start(ShapePlugin("Faulty"), "a\nb\nbad\nc\n");
-  Task task = job.MakeTask(PHASE_MAP, 0);
+  Task task = job.MakeTask(kMap, 0);
   const Failure wide = job.Run(task).failure();
   EXPECT_EQ(wide.kind(), Failure::FAULT);
-  EXPECT_FALSE(wide.has_record());
+  EXPECT_TRUE(wide.records().empty());
   EXPECT_THAT(
       wide.message(),
       HasSubstr("in.txt:1 or a record soon after it: Map of shape_Faulty"));
-  EXPECT_FALSE(std::filesystem::exists(job.OutputOf(PHASE_MAP, 0)));
+  EXPECT_FALSE(std::filesystem::exists(job.OutputOf(kMap, 0)));
 
-  task.set_narrow(true);
+  task.mutable_records()->set_narrow(true);
   const Failure narrow = job.Run(task).failure();
-  EXPECT_EQ(narrow.record().ordinal(), 2);
+  EXPECT_EQ(narrow.records(0).record().ordinal(), 2);
   EXPECT_THAT(narrow.message(), HasSubstr("in.txt:3: "));
   EXPECT_THAT(narrow.message(), HasSubstr("no good"));
 }
 
 TEST_F(EngineTest, SkippedRecordsLeaveNoPairsAndNoCounts) {
   LocalJob& job = Start(ShapePlugin("Faulty"), "bad\na\nbad\na\nbad\n");
-  Task task = job.MakeTask(PHASE_MAP, 0);
-  task.add_skip()->set_ordinal(0);
-  task.set_skip_allowance(1);
-  const Failure too_many = job.Run(task).failure();
-  EXPECT_EQ(too_many.kind(), Failure::BAD_INPUT);
-  EXPECT_THAT(too_many.message(),
-              testing::ContainsRegex("in.txt:5: .*task 2 bad"));
+  Task task = job.MakeTask(kMap, 0);
+  Task::Records& records = *task.mutable_records();
+  records.set_narrow(true);
+  records.add_skip()->set_ordinal(0);
+  // It names the same records, whether it stops at the last or goes on from it.
+  Failure failure;
+  for (const int faults_to_pass : {1, 2}) {
+    records.set_faults_to_pass(faults_to_pass);
+    failure = job.Run(task).failure();
+    ASSERT_EQ(failure.records_size(), 2);
+    EXPECT_THAT(failure.records(0).message(), HasSubstr("in.txt:3: "));
+    EXPECT_THAT(failure.records(1).message(), HasSubstr("in.txt:5: "));
+  }
 
-  task.set_skip_allowance(2);
+  for (const BadRecord& bad : failure.records())
+    *records.add_skip() = bad.record();
   const Success success = job.Run(task).success();
-  ASSERT_EQ(success.skipped_size(), 2);
-  EXPECT_THAT(success.skipped(1).message(), HasSubstr("in.txt:5: "));
   EXPECT_EQ(success.counters(0).value(), 2);
   EXPECT_EQ(success.stats().records_in(), 2);
   EXPECT_EQ(ReduceAll(), "a 2\nmaps 1\nend\n");
@@ -85,8 +90,8 @@ TEST_F(EngineTest, SkippedRecordsLeaveNoPairsAndNoCounts) {
 
 TEST_F(EngineTest, FaultInReduceNamesTheKey) {
   Start(ShapePlugin("Faulty"), "a\npoison\n");
-  ASSERT_TRUE(RunFirst(PHASE_MAP).has_success());
-  const Failure failure = RunFirst(PHASE_REDUCE).failure();
+  ASSERT_TRUE(RunFirst(kMap).has_success());
+  const Failure failure = RunFirst(kReduce).failure();
   EXPECT_EQ(failure.key(), "poison");
   EXPECT_THAT(failure.message(), HasSubstr("key \"poison\": Reduce of"));
 }
@@ -101,9 +106,9 @@ TEST_F(EngineTest, SettingsReachSetUp) {
 
 TEST_F(EngineTest, BadPartitionIsNoRecordsFault) {
   LocalJob& job = Start(ShapePlugin("Partitioned"), "astray\t1\n");
-  const Failure failure = job.Run(job.MakeTask(PHASE_MAP, 0)).failure();
+  const Failure failure = job.Run(job.MakeTask(kMap, 0)).failure();
   EXPECT_THAT(failure.message(), HasSubstr("Partition gave 1 for the key"));
-  EXPECT_FALSE(failure.has_record());
+  EXPECT_TRUE(failure.records().empty());
 }
 
 TEST_F(EngineTest, OwnPartitionerPlacesKeys) {
@@ -115,13 +120,13 @@ TEST_F(EngineTest, OwnPartitionerPlacesKeys) {
 
 TEST_F(EngineTest, KeyWithoutItsGroupSeparatorIsRefused) {
   Start(ShapePlugin("Sessions"), "plain\n");
-  EXPECT_THAT(RunFirst(PHASE_MAP).failure().message(),
+  EXPECT_THAT(RunFirst(kMap).failure().message(),
               HasSubstr("lacks the kGroupSeparator"));
 }
 
 TEST_F(EngineTest, CancelledTaskStops) {
   Start(AppPlugin("wc"), "a\n").progress.Cancel();
-  EXPECT_EQ(RunFirst(PHASE_MAP).failure().kind(), Failure::CANCELLED);
+  EXPECT_EQ(RunFirst(kMap).failure().kind(), Failure::CANCELLED);
 }
 
 TEST_F(EngineTest, MovingToTheNextLineIsProgress) {
@@ -129,7 +134,7 @@ TEST_F(EngineTest, MovingToTheNextLineIsProgress) {
   Setting& setting = *job.spec.add_settings();
   setting.set_name("gate");
   setting.set_value(dir_.Path("gate"));
-  const std::jthread map([&] { RunFirst(PHASE_MAP); });
+  const std::jthread map([&] { RunFirst(kMap); });
   std::vector<uint64_t> ticks;
   for (const std::string gate : {"gate1", "gate2"}) {
     EXPECT_TRUE(WaitUntil(
@@ -167,8 +172,8 @@ TEST_F(EngineTest, OnlyTheWholeSumCanOverflow) {
         ElementsAre(most));
   }
   Start(AppPlugin("sum"), most + "k\t1\n");
-  ASSERT_TRUE(RunFirst(PHASE_MAP).has_success());
-  EXPECT_THAT(RunFirst(PHASE_REDUCE).failure().message(),
+  ASSERT_TRUE(RunFirst(kMap).has_success());
+  EXPECT_THAT(RunFirst(kReduce).failure().message(),
               HasSubstr("key \"k\": Reduce of sum failed: the sum overflows"));
 }
 
@@ -176,8 +181,8 @@ TEST_F(EngineTest, NoDamageToMapOutputGoesUnnoticed) {
   for (const bool compress : {false, true}) {
     LocalJob& job = Start(AppPlugin("wc"), "aaaaaaaaaaaaaaaaaaaaaaaaaaaa b c\n",
                           {.compress_scratch = compress});
-    ASSERT_TRUE(RunFirst(PHASE_MAP).has_success());
-    const std::string path = job.OutputOf(PHASE_MAP, 0);
+    ASSERT_TRUE(RunFirst(kMap).has_success());
+    const std::string path = job.OutputOf(kMap, 0);
     const std::string intact = ReadFile(path).value();
     for (size_t at = 0; at < intact.size(); ++at) {
       std::string flipped = intact;
@@ -185,25 +190,29 @@ TEST_F(EngineTest, NoDamageToMapOutputGoesUnnoticed) {
       for (const std::string& damaged : {flipped, intact.substr(0, at)}) {
         std::filesystem::remove(path);
         ASSERT_OK(WriteFileAtomically(path, damaged, Durability::kUnsynced));
-        ASSERT_EQ(RunFirst(PHASE_REDUCE).failure().kind(),
-                  Failure::LOST_MAP_OUTPUT)
+        ASSERT_EQ(RunFirst(kReduce).failure().kind(), Failure::LOST_INPUT)
             << at;
       }
     }
     std::filesystem::remove(path);
-    EXPECT_EQ(RunFirst(PHASE_REDUCE).failure().kind(),
-              Failure::LOST_MAP_OUTPUT);
+    EXPECT_EQ(RunFirst(kReduce).failure().kind(), Failure::LOST_INPUT);
   }
 }
 
-TEST_F(EngineTest, DigestDependsOnTheOutputAlone) {
-  const auto digest_of = [&](std::string_view text) {
-    Start(AppPlugin("wc"), text);
-    return RunFirst(PHASE_MAP).success().digest();
+// With other memory the pairs are packed otherwise, so a map that such a worker
+// remakes costs its reduces too.
+TEST_F(EngineTest, DigestFollowsTheStoredOutput) {
+  const std::string text = NumberedLines(
+      50'000, [](int i) { return fmt::format("key{}\t1", i % 9000); });
+  const auto digest_of = [&](std::string_view input, uint64_t memory) {
+    Start(AppPlugin("sum"), input, {.memory = memory});
+    return RunFirst(kMap).success().digest();
   };
-  const uint64_t first = digest_of("a b a\n");
-  EXPECT_EQ(RunFirst(PHASE_MAP).success().digest(), first);
-  EXPECT_NE(digest_of("a b b\n"), first);
+  const uint64_t first = digest_of(text, 8 << 20);
+  EXPECT_EQ(RunFirst(kMap).success().digest(), first);
+  EXPECT_EQ(digest_of(text, 8 << 20), first);
+  EXPECT_NE(digest_of(text + "key1\t1\n", 8 << 20), first);
+  EXPECT_NE(digest_of(text, Workspace::kSmallest), first);
 }
 
 TEST_F(EngineTest, MergesInSeveralPassesKeepValuesInOrder) {
@@ -225,7 +234,7 @@ TEST_F(EngineTest, CombinesOnlyWhereKeysRepeat) {
     Start(AppPlugin("sum"), NumberedLines(kLines, [&](int i) {
             return fmt::format("{:07}\t1", std::hash<double>()(i) % keys);
           }));
-    return RunFirst(PHASE_MAP).success().stats().bytes_out() / double{kLines};
+    return RunFirst(kMap).success().stats().bytes_out() / double{kLines};
   };
   EXPECT_LT(bytes_per_line(20'000), 1);
   EXPECT_GT(bytes_per_line(200'000), 8);  // Combining would make it under 6.

@@ -25,6 +25,8 @@ inline std::string AppPlugin(const std::string& app) {
   return MILLRACE_BUILD_DIR "/apps/" + app + ".so";
 }
 
+enum Phase { kSample, kMap, kReduce };
+
 class LocalJob : private MapOutputSource {
  public:
   struct Options {
@@ -36,8 +38,8 @@ class LocalJob : private MapOutputSource {
 
   LocalJob(const std::string& plugin, const std::vector<std::string>& inputs,
            const Options& options)
-      : program_(LoadPlugin(plugin).value()),
-        runner_(spec, *program_, options.memory),
+      : program_(Loaded(plugin)),
+        runner_(options.memory),
         partitions_(program_->traits().has_reduce() ? options.reducers : 0),
         splits_(PlanSplits(ListInputs({inputs}, dir_.path()).value(),
                            program_->traits(), {}, options.split_bytes)
@@ -47,44 +49,59 @@ class LocalJob : private MapOutputSource {
 
   Task MakeTask(Phase phase, uint32_t index) const {
     Task task;
-    task.set_phase(phase);
     task.set_index(index);
-    task.set_partitions(partitions_);
-    task.set_maps(splits_.size());
-    task.set_sample_keys(1000);
-    task.mutable_bounds()->Add(bounds_.begin(), bounds_.end());
-    if (phase != PHASE_REDUCE) *task.mutable_split() = splits_[index];
+    if (phase == kReduce) {
+      task.mutable_partition()->set_maps(splits_.size());
+    } else {
+      *task.mutable_records()->mutable_split() = splits_[index];
+    }
+    if (phase == kSample) {
+      task.mutable_sink()->mutable_sample()->set_keys(1000);
+    } else if (phase == kMap && partitions_ > 0) {
+      Sink::Partitions& sink = *task.mutable_sink()->mutable_partitions();
+      sink.set_count(partitions_);
+      sink.mutable_bounds()->Add(bounds_.begin(), bounds_.end());
+    }
+    task.set_stage(phase);
     return task;
   }
 
   TaskOutcome Run(const Task& task) {
     return runner_.Run(
-        task, {OutputOf(task.phase(), task.index()), dir_.path(), this},
+        spec, program_, task,
+        {OutputOf(Phase(task.stage()), task.index()), dir_.path(), this},
         progress);
   }
 
   // Runs every task, each of which must succeed, and returns the output files.
   std::vector<std::string> RunAll() {
     if (program_->traits().total_order()) {
-      RunPhase(PHASE_SAMPLE, splits_.size());
+      RunPhase(kSample, splits_.size());
       bounds_ = ChooseBounds(sample_, partitions_);
     }
-    std::vector<std::string> outputs = RunPhase(PHASE_MAP, splits_.size());
-    if (partitions_ > 0) outputs = RunPhase(PHASE_REDUCE, partitions_);
+    std::vector<std::string> outputs = RunPhase(kMap, splits_.size());
+    if (partitions_ > 0) outputs = RunPhase(kReduce, partitions_);
     for (std::string& output : outputs) output = ReadFile(output).value_or("?");
     return outputs;
   }
 
   std::string OutputOf(Phase phase, uint32_t index) const {
-    return dir_.Path(Phase_Name(phase) + std::to_string(index));
+    return dir_.Path(std::to_string(phase) + "-" + std::to_string(index));
   }
 
-  JobSpec spec;
+  StepSpec spec;
   Progress progress;
   std::map<std::string, int64_t> counters;
   uint64_t bytes_spilled = 0;
 
  private:
+  // Each load of a plugin lasts as long as the process.
+  static Program* Loaded(const std::string& plugin) {
+    static std::map<std::string, std::unique_ptr<Program>> loaded;
+    if (!loaded.contains(plugin)) loaded[plugin] = LoadPlugin(plugin).value();
+    return loaded[plugin].get();
+  }
+
   std::vector<std::string> RunPhase(Phase phase, uint32_t tasks) {
     std::vector<std::string> paths;
     for (uint32_t index = 0; index < tasks; ++index) {
@@ -103,11 +120,11 @@ class LocalJob : private MapOutputSource {
   }
 
   absl::Status Fetch(uint32_t map, uint32_t partition, ByteSink& out) override {
-    return ReadMapOutput(OutputOf(PHASE_MAP, map), partition, out);
+    return ReadMapOutput(OutputOf(kMap, map), partition, out);
   }
 
   TempDir dir_;
-  const std::unique_ptr<Program> program_;
+  Program* const program_;
   TaskRunner runner_;
   const uint32_t partitions_;
   const std::vector<Split> splits_;

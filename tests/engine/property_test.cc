@@ -14,11 +14,14 @@ namespace {
 
 // Keys that are hard in different ways: empty, with NULs and high bytes, each a
 // prefix of the next, with long shared starts, and larger than the memory.
-std::vector<std::string> RandomKeys(std::mt19937& random) {
+std::vector<std::string> RandomKeys(std::mt19937& random, bool large) {
   const std::string alphabet("ab\0\x01\xFF z", 7);
-  std::vector<std::string> keys(1 + random() % (1 << random() % 14));
-  const std::string shared(random() % 3 == 0 ? random() % 300 : 0, 's');
-  const size_t letters = 1 + random() % alphabet.size();
+  std::vector<std::string> keys(large ? 150'000
+                                      : 1 + random() % (1 << random() % 14));
+  const std::string shared(random() % 3 == 0 && !large ? random() % 300 : 0,
+                           's');
+  const size_t letters =
+      large ? alphabet.size() : 1 + random() % alphabet.size();
   for (std::string& key : keys) {
     key = shared.substr(0, random() % 8 == 0 ? random() % 40 : shared.size());
     for (size_t size = random() % 28; size > 0; --size) {
@@ -39,17 +42,20 @@ std::string RandomValue(std::mt19937& random, bool integer) {
   return std::string(random() % 50, static_cast<char>('A' + random() % 26));
 }
 
+// A `large` input has several chunks in a split and several blocks in a
+// partition, grows the table, and is worth sorting with vectors.
 std::vector<std::string> WriteRandomInput(std::mt19937& random,
-                                          const TempDir& dir, bool integers) {
-  const std::vector<std::string> keys = RandomKeys(random);
+                                          const TempDir& dir, bool integers,
+                                          bool large) {
+  const std::vector<std::string> keys = RandomKeys(random, large);
   const bool skewed = random() % 2 == 0;
   // Values may all be the same, or only the first so many.
   const std::string same_value = integers || random() % 2 == 0 ? "7" : "same";
   size_t same_values = random() % 2 == 0 ? 0 : random() % 12'000;
   std::vector<std::string> paths;
-  for (size_t files = 1 + random() % 4; files > 0; --files) {
+  for (size_t files = large ? 2 : 1 + random() % 4; files > 0; --files) {
     std::string text;
-    for (size_t lines = random() % 5000; lines > 0; --lines) {
+    for (size_t lines = large ? 70'000 : random() % 5000; lines > 0; --lines) {
       const size_t choices = skewed ? 1 + random() % keys.size() : keys.size();
       text += keys[random() % choices] + "\t" +
               (same_values > 0 ? same_value : RandomValue(random, integers)) +
@@ -93,7 +99,9 @@ TEST_P(EngineProperty, AgreesWithMrsequential) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     std::mt19937 random(seed * 1000 + subject.name.size());
     const TempDir dir;
-    const auto inputs = WriteRandomInput(random, dir, subject.name == "sum");
+    const bool large = seed % 24 == 23;
+    const auto inputs =
+        WriteRandomInput(random, dir, subject.name == "sum", large);
     // Words are refused in text that is not UTF-8.
     if (subject.name == "wc")
       RunShell(dir.path(), "LC_ALL=C sed -i 's/\\xff/é/g' in*");
@@ -103,11 +111,12 @@ TEST_P(EngineProperty, AgreesWithMrsequential) {
     ASSERT_EQ(reference.status, 0) << reference.err;
     const std::string expected = ReadOutput(dir.path());
 
-    LocalJob job(subject.plugin, inputs,
-                 {.split_bytes = uint64_t{20'000} << random() % 8,
-                  .reducers = static_cast<uint32_t>(1 + random() % 7),
-                  .memory = Workspace::kSmallest << seed % 3 * 3,
-                  .compress_scratch = random() % 2 == 0});
+    LocalJob job(
+        subject.plugin, inputs,
+        {.split_bytes = uint64_t{20'000} << (large ? 10 : random() % 8),
+         .reducers = static_cast<uint32_t>(1 + random() % 7),
+         .memory = Workspace::kSmallest << (large ? 9 : seed % 3 * 3),
+         .compress_scratch = random() % 2 == 0});
     std::string all;
     for (const std::string& part : job.RunAll()) {
       EXPECT_TRUE(KeepsOrder(part, expected));
@@ -129,6 +138,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Subject{"listing", ShapePlugin("Listing")},
                     Subject{"own_combiner", ShapePlugin("Concatenating")},
                     Subject{"min_combiner", ShapePlugin("Least")},
+                    Subject{"mixed_values", ShapePlugin("Mixed")},
                     Subject{"secondary_sort", ShapePlugin("Sessions"), true},
                     Subject{"fixed_groups", ShapePlugin("FixedGroups")},
                     Subject{"own_partitioner", ShapePlugin("Partitioned")},

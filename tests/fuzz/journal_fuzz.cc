@@ -7,6 +7,7 @@
 
 #include "coordinator/schedule/scheduler.h"
 #include "coordinator/state/journal.h"
+#include "store/log_file.h"
 
 namespace millrace {
 namespace {
@@ -14,11 +15,11 @@ namespace {
 // A fuzzer cannot guess checksums, so this reads its input as entries, each
 // after a byte that gives its size, and frames them.
 std::string AsSoundJournal(std::string_view input) {
-  std::string journal = "millrace journal 1\n" + FrameEntry("R");
+  std::string journal = "millrace journal 2\n";
   while (!input.empty()) {
     const std::string_view body =
         input.substr(1, static_cast<uint8_t>(input[0]));
-    journal += FrameEntry(body);
+    journal += FrameHeader(body, journal.size()).append(body);
     input.remove_prefix(1 + body.size());
   }
   return journal;
@@ -30,8 +31,7 @@ void ResumeFrom(std::string_view journal) {
   if (history->intact_bytes > journal.size()) std::abort();
   if (history->plan == nullptr) return;
   Scheduler scheduler(history->plan, {.skip_bad_records = 2});
-  if (history->bounds) scheduler.Restore(*history->bounds);
-  for (const TaskDone& done : history->done) scheduler.Restore(done);
+  for (const JournalEntry& entry : history->entries) scheduler.Restore(entry);
   for (CallId lease = 0; lease < 4; ++lease) {
     AttemptEnded success;
     success.attempt.set_serial(lease);

@@ -45,7 +45,9 @@ void WriteDamageAndRead(std::string_view input) {
     if (!blocks.Add({&pair, 1}, &partition).ok()) std::abort();
     written[partition].Add({&pair, 1}).IgnoreError();
   }
-  if (!FinishMapOutput(file, blocks, kFuzzPartitions).ok()) std::abort();
+  if (!blocks.Flush().ok() ||
+      !WriteIndex(file, blocks.offset(), blocks.extents()).ok())
+    std::abort();
 
   const uint64_t size = *file.Size();
   const int edits = padded[0] & 3;

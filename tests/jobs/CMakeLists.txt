@@ -2,9 +2,9 @@
 add_compile_options(-O0)
 millrace_add_plugin(held_wc held_wc.cc)
 add_custom_target(chaos_jobs)
-foreach(job Index SortedIndex RandomKeys MapOnly)
+foreach(job Index SortedIndex RandomKeys MapOnly Chain Loop)
   millrace_add_plugin(chaos_${job} chaos_jobs.cc)
-  target_compile_definitions(chaos_${job} PRIVATE CHAOS_JOB=${job})
+  target_compile_definitions(chaos_${job} PRIVATE CHAOS_JOB=${job} CHAOS_${job})
   add_dependencies(chaos_jobs chaos_${job})
 endforeach()
 

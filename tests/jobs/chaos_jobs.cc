@@ -63,6 +63,43 @@ struct MapOnly : Paced {
   }
 };
 
+// The same copy in two steps, with pairs between them.
+struct ToPairs : RandomKeys {
+  void Reduce(std::string_view key, millrace::Values& lines,
+              millrace::Emitter& out) {
+    for (const std::string_view line : lines) out.Emit(key.substr(0, 1), line);
+  }
+};
+
+struct FromPairs : Paced {
+  void Reduce(std::string_view /*key*/, millrace::Values& lines,
+              millrace::Output& out) {
+    for (const std::string_view line : lines) out.Line(line);
+  }
+};
+
+// Each round adds its number to every line, and how many lines the last one
+// saw.
+struct Loop : RandomKeys {
+  static constexpr const char* kRepeatWhile = "lines";
+
+  void Reduce(std::string_view /*key*/, millrace::Values& values,
+              millrace::Output& out) {
+    for (const std::string_view line : values) {
+      out.Line(line, ' ', round, ':', last_lines);
+      if (round < 4) lines.Add();
+    }
+  }
+
+  uint32_t round = millrace::RoundNumber();
+  int64_t last_lines = millrace::CountInLastRound("lines");
+  millrace::Counter lines{"lines"};
+};
+
 }  // namespace chaos
 
+#ifdef CHAOS_Chain
+MILLRACE_PLUGIN(chaos::ToPairs, chaos::FromPairs);
+#else
 MILLRACE_PLUGIN(chaos::CHAOS_JOB);
+#endif

@@ -156,7 +156,7 @@ TEST_F(ReaderTest, AWholeFileKeepsItsLineEnds) {
       "a\r\nb");
   dir_.Write("in", "");
   const Split split = Plan({"in"})->front();
-  const auto reader = ReadSplit(job_, split, progress_);
+  const auto reader = ReadSplit(spec_, split, progress_);
   const Chunk* chunk = *reader->Next();
   ASSERT_NE(chunk, nullptr);
   EXPECT_EQ(chunk->records, 1);
@@ -195,7 +195,7 @@ TEST_F(ReaderTest, AFileThatChangesIsRefused) {
        {"truncate -s 300000 in", "touch -d 2001-01-01 in", "echo >> in"}) {
     dir_.Write("in", NumberedLines(60'000));
     const Split split = Plan({"in"})->front();
-    const auto reader = ReadSplit(job_, split, progress_);
+    const auto reader = ReadSplit(spec_, split, progress_);
     ASSERT_OK(reader->Next().status());
     Shell(change);
     EXPECT_THAT(Drain(*reader), IsBadInput("in: the file changed"));
@@ -212,7 +212,7 @@ TEST_F(ReaderTest, ARecordIsDescribedByItsLine) {
       RecordId record;
       for (size_t i = 0; i < Read(split)->size() / 10; ++i) {
         record.set_ordinal(i);
-        ASSERT_EQ(RecordPlaces(job_, split).Describe(record),
+        ASSERT_EQ(RecordPlaces(spec_, split).Describe(record),
                   fmt::format("{}:{}", dir_.Path("in"), ++line));
       }
     }
@@ -230,7 +230,7 @@ TEST_F(ReaderTest, ASampleIsSpreadOverTheSplit) {
     Split all;
     for (const Split& split : splits) all.MergeFrom(split);
     const auto lines =
-        SortedLines(*Drain(*SampleSplit(job_, all, 100'000, progress_)));
+        SortedLines(*Drain(*SampleSplit(spec_, all, 100'000, progress_)));
     ASSERT_GT(lines.size(), 5'000);
     EXPECT_LT(lines.size(), 20'000);
     for (const int tenth : {1, 5, 9}) {
@@ -347,7 +347,7 @@ TEST_F(ReaderTest, OtherToolsReadWhatTheWriterWrites) {
         expected += bytes;
       }
       EXPECT_EQ(Shell("ls | grep -v tmp || true"), "");
-      ASSERT_OK(writer->Commit(Durability::kUnsynced));
+      ASSERT_OK(writer->Commit(Durability::kUnsynced).status());
       EXPECT_TRUE(Shell(reader + " < out && rm out"s) == expected) << reader;
     }
   }

@@ -24,7 +24,7 @@ MATCHER_P(IsBadInput, text, "") {
 
 class RecordsTest : public testing::Test {
  protected:
-  InputFormat& format() { return *job_.mutable_input_format(); }
+  InputFormat& format() { return *spec_.mutable_input_format(); }
 
   std::string Shell(const std::string& command) const {
     const Finished result = RunShell(dir_.path(), command);
@@ -62,7 +62,7 @@ class RecordsTest : public testing::Test {
   }
 
   absl::StatusOr<std::string> Read(const Split& split) {
-    return Drain(*ReadSplit(job_, split, progress_));
+    return Drain(*ReadSplit(spec_, split, progress_));
   }
 
   absl::StatusOr<std::string> Read(const std::string& name,
@@ -91,7 +91,7 @@ class RecordsTest : public testing::Test {
   }
 
   TempDir dir_;
-  JobSpec job_;
+  StepSpec spec_;
   Traits traits_;
   Progress progress_;
 };

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "support/files.h"
 
 namespace millrace {
@@ -22,20 +22,21 @@ class AddressTest : public ::testing::Test {
   }
 
   std::string Error() const {
-    return MessageOf(ReadAddress(dir_.path()).status());
+    return MessageOf(ReadAddress(Places(dir_.path())).status());
   }
 
   const TempDir dir_;
-  const std::string folder_ = JobFolder(dir_.path());
+  const std::string folder_ = Places(dir_.path()).state();
   JobAddress address_;
 };
 
 TEST_F(AddressTest, OnlyItsOwnerCanReadIt) {
-  EXPECT_TRUE(absl::IsNotFound(ReadAddress(dir_.path()).status()));
-  ASSERT_OK(WriteAddress(dir_.path(), address_));
-  EXPECT_EQ(ReadAddress(dir_.path()).value().certificate(), "two\nlines\n");
+  EXPECT_TRUE(absl::IsNotFound(ReadAddress(Places(dir_.path())).status()));
+  ASSERT_OK(WriteAddress(Places(dir_.path()), address_));
+  EXPECT_EQ(ReadAddress(Places(dir_.path())).value().certificate(),
+            "two\nlines\n");
   struct stat info;
-  ASSERT_EQ(stat(AddressPath(dir_.path()).c_str(), &info), 0);
+  ASSERT_EQ(stat(AddressPath(Places(dir_.path())).c_str(), &info), 0);
   EXPECT_EQ(info.st_mode & 0777, 0600);
 }
 
@@ -49,20 +50,20 @@ TEST_F(AddressTest, RefusesANewerVersionAndDamage) {
 }
 
 TEST_F(AddressTest, RefusesALink) {
-  ASSERT_OK(WriteAddress(dir_.path(), address_));
+  ASSERT_OK(WriteAddress(Places(dir_.path()), address_));
   ASSERT_EQ(rename(folder_.c_str(), dir_.Path("elsewhere").c_str()), 0);
   ASSERT_EQ(symlink("elsewhere", folder_.c_str()), 0);
   EXPECT_THAT(Error(), HasSubstr(".millrace: it is a link"));
 }
 
 TEST_F(AddressTest, RefusesAFolderThatOthersCanWriteTo) {
-  ASSERT_OK(WriteAddress(dir_.path(), address_));
+  ASSERT_OK(WriteAddress(Places(dir_.path()), address_));
   ASSERT_EQ(chmod(folder_.c_str(), 0777), 0);
   EXPECT_THAT(Error(), HasSubstr("other users can write to it"));
 }
 
 TEST_F(AddressTest, RefusesAnotherUsersFolder) {
-  ASSERT_OK(WriteAddress(dir_.path(), address_));
+  ASSERT_OK(WriteAddress(Places(dir_.path()), address_));
   if (chown(folder_.c_str(), geteuid() + 1, -1) != 0) {
     GTEST_SKIP() << "only root can give a folder away";
   }

@@ -15,11 +15,13 @@ namespace {
 constexpr uint32_t kHosts = 20;
 constexpr uint32_t kWorkers = 8 * kHosts;
 
-void AddPhase(Phase phase, uint32_t tasks, uint64_t bytes, JobSnapshot& job) {
+void AddPhase(JobSnapshot::Phase phase, uint32_t tasks, uint64_t bytes,
+              JobSnapshot& job) {
   using State = JobSnapshot::Attempt::State;
   std::minstd_rand random(phase);
   std::vector<double> free_at(kWorkers, job.elapsed);
-  JobSnapshot::PhaseTotals& totals = job.phases[phase];
+  JobSnapshot::StageTotals& totals = job.stages.emplace_back();
+  totals.place.phase = phase;
   totals.tasks = tasks;
   totals.started = job.elapsed;
   while (totals.done < tasks) {
@@ -27,7 +29,7 @@ void AddPhase(Phase phase, uint32_t tasks, uint64_t bytes, JobSnapshot& job) {
     const bool lost = random() % 5000 == 0;
     const double seconds = bytes / (40e6 + random() % 40'000'000);
     job.attempts.push_back(
-        {.phase = phase,
+        {.place = totals.place,
          .task = totals.done,
          .state = lost ? State::kVanished : State::kSucceeded,
          .host = static_cast<uint32_t>(worker - free_at.begin()) % kHosts,
@@ -49,10 +51,11 @@ int main() {
   JobSnapshot job = {.state = JobSnapshot::State::kSucceeded,
                      .program = "made-up",
                      .output_dir = "out"};
+  job.steps = {{}};
   for (uint32_t host = 0; host < millrace::kHosts; ++host) {
     job.hosts.push_back(fmt::format("node{:02}", host));
   }
-  millrace::AddPhase(millrace::PHASE_MAP, 100'000, 64 << 20, job);
-  millrace::AddPhase(millrace::PHASE_REDUCE, 1000, 2000 << 20, job);
+  millrace::AddPhase(JobSnapshot::kMap, 100'000, 64 << 20, job);
+  millrace::AddPhase(JobSnapshot::kReduce, 1000, 2000 << 20, job);
   fmt::print("{}", millrace::StatusPage(SnapshotJson(job)));
 }

@@ -25,12 +25,13 @@ using AttemptState = JobSnapshot::Attempt::State;
 
 JobSnapshot Mapping(double elapsed, uint64_t bytes_done) {
   JobSnapshot job = {.program = "wc", .output_dir = "out", .elapsed = elapsed};
-  job.phases[PHASE_MAP] = {.tasks = 10,
-                           .done = 4,
-                           .running = 2,
-                           .bytes = 1'000'000'000,
-                           .bytes_done = bytes_done,
-                           .started = 0};
+  job.steps = {{}};
+  job.stages.emplace_back() = {.tasks = 10,
+                               .done = 4,
+                               .running = 2,
+                               .bytes = 1'000'000'000,
+                               .bytes_done = bytes_done,
+                               .started = 0};
   return job;
 }
 
@@ -38,9 +39,10 @@ JobSnapshot Reduced(const std::vector<uint64_t>& megabytes) {
   JobSnapshot job = Mapping(75, 1'000'000'000);
   job.state = JobSnapshot::State::kSucceeded;
   job.hosts = {"here"};
+  job.stages.push_back({.place = {.phase = JobSnapshot::kReduce}});
   for (const uint64_t size : megabytes) {
-    job.attempts.push_back({.phase = PHASE_REDUCE,
-                            .task = job.phases[PHASE_REDUCE].tasks++,
+    job.attempts.push_back({.place = job.stages[1].place,
+                            .task = job.stages[1].tasks++,
                             .state = AttemptState::kSucceeded,
                             .ended = 1,
                             .bytes_in = size * 1'000'000});
@@ -53,11 +55,19 @@ TEST(ProgressLine, RateIgnoresWhatAResumedJobInherited) {
   EXPECT_EQ(meter.Update(Mapping(1, 400'000'000)),
             "map 40% (4/10 tasks), 400 MB of 1.0 GB");
   JobSnapshot job = Mapping(11, 420'000'000);
-  job.phases[PHASE_MAP].retries = 1;
+  job.stages[0].retries = 1;
   job.task_status = "two\nlines";
   EXPECT_EQ(meter.Update(job),
             "map 42% (4/10 tasks), 420 MB of 1.0 GB, 2.0 MB/s, 4m50s left, "
             "1 retry: two lines");
+}
+
+TEST(ProgressLine, NamesTheStepAndTheRound) {
+  JobSnapshot job = Mapping(1, 0);
+  job.steps = {{"1", "wc"}, {"2", "rank", true}};
+  job.stages[0].place = {.step = 1, .round = 7};
+  EXPECT_EQ(ProgressMeter().Update(job),
+            "step 2 (rank), round 7: map 0% (4/10 tasks), 0 B of 1.0 GB");
 }
 
 TEST(ProgressLine, ShowsNoRateWhenBytesAreTakenBack) {
@@ -70,12 +80,13 @@ TEST(ProgressLine, ShowsNoRateWhenBytesAreTakenBack) {
 TEST(Findings, AWorkerIsNeededOnlyWhenNoneIsThereAndWorkIsLeft) {
   JobSnapshot job = Mapping(1, 0);
   job.worker_command = "mrworker PLUGIN";
-  EXPECT_FALSE(NeedsWorker(job));
-  job.phases[PHASE_MAP].running = 0;
-  EXPECT_TRUE(NeedsWorker(job));
-  job.phases[PHASE_MAP].done = 10;
+  job.phases[JobSnapshot::kMap].running = 2;
   EXPECT_FALSE(NeedsWorker(job));
   job.phases = {};
+  EXPECT_TRUE(NeedsWorker(job));
+  job.stages[0].done = 10;
+  EXPECT_FALSE(NeedsWorker(job));
+  job.stages = {};
   EXPECT_TRUE(NeedsWorker(job));
   job.idle_workers = 1;
   EXPECT_FALSE(NeedsWorker(job));
@@ -97,10 +108,10 @@ TEST(Findings, SkewIsOneLargePartitionAmongFinishedSmallOnes) {
 
 TEST(Summary, GivesTimeRecordsCountersAndPlace) {
   JobSnapshot job = Reduced({1, 50});
-  job.phases[PHASE_MAP].stats.set_records_in(1'234'567);
-  job.phases[PHASE_MAP].stats.set_bytes_in(999'999);
-  job.phases[PHASE_REDUCE].stats.set_records_out(1);
-  job.phases[PHASE_REDUCE].stats.set_bytes_out(7);
+  job.input.set_records_in(1'234'567);
+  job.input.set_bytes_in(999'999);
+  job.stages[1].stats.set_records_out(1);
+  job.stages[1].stats.set_bytes_out(7);
   job.counters["blank"] = -3;
   job.skipped_records = 2;
   EXPECT_THAT(
@@ -134,9 +145,11 @@ TEST(Report, ListsAttempts) {
   JobSnapshot job = Reduced({3});
   job.attempts.push_back({.task = 7, .backup = true, .started = 0.5});
   EXPECT_EQ(json::parse(SnapshotJson(job))["attempts"], json::parse(R"([
-    {"phase": "reduce", "task": 0, "state": "succeeded", "backup": false,
+    {"step": 0, "round": 1,
+     "phase": "reduce", "task": 0, "state": "succeeded", "backup": false,
      "host": 0, "started": 0, "ended": 1, "bytes": 3000000},
-    {"phase": "map", "task": 7, "state": "running", "backup": true,
+    {"step": 0, "round": 1,
+     "phase": "map", "task": 7, "state": "running", "backup": true,
      "host": 0, "started": 0.5, "ended": null, "bytes": 0}])"));
 }
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "base/atomic_file.h"
+#include "store/atomic_file.h"
 
 namespace millrace {
 namespace {
@@ -18,7 +18,9 @@ std::string ReadOrFail(const std::string& path) {
 
 }  // namespace
 
-TempDir::TempDir() : path_(testing::TempDir() + "millrace-test-XXXXXX") {
+TempDir::TempDir(const std::string& parent)
+    : path_((parent.empty() ? testing::TempDir() : parent + "/") +
+            "millrace-test-XXXXXX") {
   EXPECT_NE(mkdtemp(path_.data()), nullptr);
 }
 

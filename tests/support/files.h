@@ -19,7 +19,9 @@ namespace millrace {
 // A fresh folder that goes with everything in it.
 class TempDir {
  public:
-  TempDir();
+  // An empty `parent` is the usual place.
+  explicit TempDir(const std::string& parent);
+  TempDir() : TempDir("") {}
   TempDir(const TempDir&) = delete;
   TempDir& operator=(const TempDir&) = delete;
   ~TempDir();

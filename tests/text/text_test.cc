@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "hwy/targets.h"
 #include "text/characters.h"
 #include "text/scan.h"
+#include "text/vectors.h"
 #include "text/words.h"
 
 namespace millrace {
@@ -80,11 +80,12 @@ std::string RandomText(std::mt19937& random,
   return text;
 }
 
-class TextTest : public testing::TestWithParam<int64_t> {
+class TextTest : public testing::TestWithParam<int> {
  protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  void SetUp() override { std::swap(vector_level, level_); }
+  void TearDown() override { vector_level = level_; }
 
+  int level_ = GetParam();
   std::mt19937 random_{1};
 };
 
@@ -175,11 +176,7 @@ TEST_P(TextTest, ByteScansAgreeWithPlainLoops) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, TextTest,
-                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) {
-                           return hwy::TargetName(target.param);
-                         });
+INSTANTIATE_TEST_SUITE_P(Levels, TextTest, testing::Range(0, vector_level + 1));
 
 }  // namespace
 }  // namespace millrace

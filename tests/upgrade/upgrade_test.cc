@@ -9,7 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "base/atomic_file.h"
+#include "store/atomic_file.h"
 #include "support/process.h"
 
 namespace millrace {

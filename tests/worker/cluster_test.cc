@@ -31,7 +31,7 @@ class ClusterTest : public ::testing::Test {
     coordinator_.emplace(dir_.path(),
                          "exec mrcoordinator -o out -r 3 --split-size 8 "
                          "--listen 127.0.0.1:0 in");
-    EXPECT_TRUE(WaitUntil([&] { return ReadAddress(out_).ok(); }));
+    EXPECT_TRUE(WaitUntil([&] { return ReadAddress(Places(out_)).ok(); }));
   }
 
   std::unique_ptr<Process> StartWorker(const std::string& scratch) {
@@ -83,18 +83,20 @@ std::vector<grpc::StatusCode> CallEverything(
 TEST_F(ClusterTest, BothServicesRefusePeersWithoutTheSecret) {
   const auto worker = StartWorker("scratch");
   AwaitHeldOutput("scratch");
-  const JobAddress job = ReadAddress(out_).value();
+  const JobAddress job = ReadAddress(Places(out_)).value();
   const std::string folder =
       fs::directory_iterator(dir_.Path("scratch"))->path();
   const std::string server = folder.substr(folder.rfind('-') + 1);
   const Connection coordinator =
-      Connection::Open(out_, job, job.endpoint()).value();
-  const Connection shuffle = Connection::Open(out_, job, server).value();
+      Connection::Open(Places(out_), job, job.endpoint()).value();
+  const Connection shuffle =
+      Connection::Open(Places(out_), job, server).value();
 
   const auto call_with = [&](const std::string& secret) {
     JobAddress guess = job;
     guess.set_secret(secret);
-    const Connection holder = Connection::Open(out_, guess, server).value();
+    const Connection holder =
+        Connection::Open(Places(out_), guess, server).value();
     return CallEverything(coordinator.channel(), shuffle.channel(),
                           [&](grpc::ClientContext& call) {
                             if (!secret.empty()) holder.Authorize(call);

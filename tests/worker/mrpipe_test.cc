@@ -38,7 +38,7 @@ class MrpipeTest : public ::testing::Test {
 };
 
 TEST_F(MrpipeTest, MapCombinesAndReduceSorts) {
-  EXPECT_EQ(Output("echo b a b | mrpipe map wc"), "a\t1\nb\t2\n");
+  EXPECT_EQ(Output("echo b a b | mrpipe map wc | sort"), "a\t1\nb\t2\n");
   EXPECT_EQ(Output(R"(printf 'b\t2\na\t1\r\nb\t5' | mrpipe reduce wc)"),
             "a 1\nb 7\n");
   EXPECT_EQ(Output("mrpipe map wc | mrpipe reduce wc"), "");

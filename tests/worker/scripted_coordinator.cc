@@ -9,7 +9,7 @@
 
 #include "proto/coordinator.grpc.pb.h"
 #include "rpc/listener.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "support/process.h"
 
 namespace millrace {
@@ -19,12 +19,12 @@ class Service : public ScriptedCoordinator, private Coordinator::Service {
  public:
   Service(const std::string& output_dir, Options options)
       : output_dir_(output_dir), options_(std::move(options)) {
-    std::filesystem::create_directories(AttemptFolder(output_dir));
-    chmod(JobFolder(output_dir).c_str(), 0700);
+    std::filesystem::create_directories(Places(output_dir).attempts());
+    chmod(Places(output_dir).state().c_str(), 0700);
     grpc::ServerBuilder builder;
-    listener_ =
-        Listener::Create(output_dir, options_.job_id, options_.listen, builder)
-            .value();
+    listener_ = Listener::Create(Places(output_dir), options_.job_id,
+                                 options_.listen, builder)
+                    .value();
     server_ = builder.RegisterService(this).BuildAndStart();
     EXPECT_OK(listener_->Publish().status());
   }
@@ -35,10 +35,10 @@ class Service : public ScriptedCoordinator, private Coordinator::Service {
     const std::lock_guard lock(mutex_);
     task.mutable_attempt()->set_epoch(options_.epoch);
     task.mutable_attempt()->set_serial(offers_.size());
-    task.set_maps(inputs.serials_size());
+    task.set_step(0);
     std::vector<TaskMessage>& messages = offers_.emplace_back(1);
     *messages[0].mutable_task() = task;
-    if (task.maps() > 0)
+    if (task.has_partition())
       *messages.emplace_back().mutable_map_outputs() = inputs;
     logs_.emplace_back();
     return task.attempt().serial();
@@ -71,8 +71,9 @@ class Service : public ScriptedCoordinator, private Coordinator::Service {
     if (!options_.refusal.empty()) {
       return {grpc::FAILED_PRECONDITION, options_.refusal};
     }
-    reply->mutable_job()->set_job_id(options_.job_id);
-    reply->mutable_job()->set_working_dir(output_dir_);
+    StepSpec& spec = *reply->add_steps();
+    spec.set_job_id(options_.job_id);
+    spec.set_working_dir(output_dir_);
     reply->set_epoch(options_.epoch);
     reply->set_progress_interval_ms(10);
     return grpc::Status::OK;

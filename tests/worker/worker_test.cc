@@ -8,11 +8,11 @@
 #include <filesystem>
 #include <sstream>
 
-#include "records/format/input_file.h"
 #include "rpc/address.h"
 #include "rpc/credentials.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "store/receipt.h"
+#include "store/stored_file.h"
 #include "support/process.h"
 #include "worker/scripted_coordinator.h"
 
@@ -50,15 +50,11 @@ class WorkerTest : public ::testing::Test {
     const std::string path =
         dir_.Write(fmt::format("in-{}", ++inputs_), orders);
     Task task;
-    task.set_phase(PHASE_MAP);
-    task.set_partitions(1);
-    Piece& piece = *task.mutable_split()->add_pieces();
+    task.mutable_sink()->mutable_partitions()->set_count(1);
+    Piece& piece = *task.mutable_records()->mutable_split()->add_pieces();
     piece.set_name(path);
     piece.set_length(orders.size());
-    struct stat info;
-    EXPECT_EQ(stat(path.c_str(), &info), 0);
-    piece.mutable_stamp()->set_size(info.st_size);
-    piece.mutable_stamp()->set_modified_ns(ModifiedNanoseconds(info));
+    *piece.mutable_stamp() = StampOf(path).value();
     return coordinator_->Offer(task);
   }
 
@@ -83,14 +79,13 @@ class WorkerTest : public ::testing::Test {
       page.add_servers(map.server());
     }
     Task task;
-    task.set_phase(PHASE_REDUCE);
-    task.set_partitions(1);
+    task.mutable_partition()->set_maps(maps.size());
     return AwaitResult(coordinator_->Offer(task, page));
   }
 
   // The file that the attempt left in the job's folder, or the error.
   std::string OutputOf(const TaskReport& report) const {
-    return ReadFile(AttemptFolder(out_) + "/" +
+    return ReadFile(Places(out_).attempts() + "/" +
                     AttemptFileName(report.attempt()))
         .value_or("nothing: " + report.DebugString());
   }
@@ -151,7 +146,7 @@ TEST_F(WorkerTest, ReachesAnOwnerOnlySocketInADeepFolder) {
   StartCoordinator();
   const auto worker = StartWorker();
   RunMap("a\n");
-  EXPECT_EQ(fs::status(JobFolder(out_) + "/socket").permissions(),
+  EXPECT_EQ(fs::status(Places(out_).state() + "/socket").permissions(),
             fs::perms::owner_read | fs::perms::owner_write);
 }
 
@@ -281,9 +276,9 @@ TEST_F(WorkerTest, SaysWhatItLookedForAfterFiveSeconds) {
 
 TEST_F(WorkerTest, RefusesACoordinatorWithAnotherCertificate) {
   StartCoordinator({.listen = "127.0.0.1:0"});
-  JobAddress address = ReadAddress(out_).value();
+  JobAddress address = ReadAddress(Places(out_)).value();
   ASSERT_OK(MakeCertificate(address));
-  ASSERT_OK(WriteAddress(out_, address));
+  ASSERT_OK(WriteAddress(Places(out_), address));
   const auto worker = StartWorker();
   EXPECT_EQ(worker->Wait(), 1);
   EXPECT_THAT(worker->err(), HasSubstr("handshake"));
@@ -342,10 +337,10 @@ TEST_F(WorkerTest, ExitsOnWakingAfterTheJobHasEnded) {
   worker->SignalGroup(SIGSTOP);
   dir_.Write("out/_SUCCESS", "");
   Receipt receipt;
-  receipt.set_job_id(ReadAddress(out_)->job_id());
+  receipt.set_job_id(ReadAddress(Places(out_))->job_id());
   ASSERT_OK(WriteReceipt(out_, receipt).status());
   coordinator_.reset();
-  fs::remove_all(JobFolder(out_));
+  fs::remove_all(Places(out_).state());
   worker->SignalGroup(SIGCONT);
   EXPECT_EQ(worker->Wait(), 0);
   EXPECT_EQ(worker->err(), "");
@@ -387,7 +382,7 @@ TEST_P(ShuffleTest, FetchesLargeOutputPastAProxySetting) {
   }
   TaskReport map;
   const auto holder = StartHolder(input, map);
-  EXPECT_TRUE(fs::is_empty(AttemptFolder(out_)));
+  EXPECT_TRUE(fs::is_empty(Places(out_).attempts()));
   EXPECT_EQ(fs::status(HeldFolder()).permissions(), fs::perms::owner_all);
   // This is no proxy, but it is the test's own port.
   const auto reducer =
@@ -422,8 +417,8 @@ TEST_P(ShuffleTest, TellsALostFileFromALostServer) {
   const TaskReport own = RunMap("b\n");
   const auto expect_loss = [&](bool unreachable) {
     const TaskReport report = RunReduce({own, held, held});
-    EXPECT_EQ(report.outcome().failure().kind(), Failure::LOST_MAP_OUTPUT);
-    EXPECT_EQ(report.outcome().failure().lost_map(), 1);
+    EXPECT_EQ(report.outcome().failure().kind(), Failure::LOST_INPUT);
+    EXPECT_EQ(report.outcome().failure().lost_input(), 1);
     EXPECT_EQ(report.server_unreachable(), unreachable);
   };
   const fs::path file = HeldFolder() / AttemptFileName(held.attempt());

@@ -22,7 +22,7 @@ using Seconds = std::chrono::duration<double>;
 using CallId = uint64_t;
 
 struct TaskId {
-  Phase phase = PHASE_MAP;
+  uint32_t stage = 0;
   uint32_t index = 0;
 };
 
@@ -75,12 +75,12 @@ struct EndLease {
 };
 struct Registered {
   CallId call = 0;
-  absl::StatusOr<JobSpec> job;
+  absl::StatusOr<std::shared_ptr<const Plan>> plan;
 };
 
 using Reply = std::variant<EndLease, Assign, Registered>;
 
-// Chores, for the state writer to do in order. The first three go in the
+// Chores, for the state writer to do in order. The first four go in the
 // journal.
 
 struct Discard {
@@ -98,7 +98,10 @@ struct Fail {
   absl::Status error;
 };
 
-using Chore = std::variant<std::shared_ptr<const Plan>, Bounds, TaskDone,
+// What the journal says of a job that has a plan.
+using JournalEntry = std::variant<Pass, Bounds, TaskDone>;
+
+using Chore = std::variant<std::shared_ptr<const Plan>, Pass, Bounds, TaskDone,
                            Discard, Warn, Commit, Fail>;
 
 struct Actions {

@@ -1,4 +1,4 @@
-// How long the tasks of one phase take, so as to tell a straggler.
+// How long the tasks of one stage take, so as to tell a straggler.
 
 #ifndef MILLRACE_COORDINATOR_SCHEDULE_PACE_H_
 #define MILLRACE_COORDINATOR_SCHEDULE_PACE_H_

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/sort/bounds.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -15,24 +16,33 @@ namespace {
 constexpr Seconds kLongestSilence = std::chrono::minutes(10);
 constexpr size_t kMostWarnings = 20;
 // Each comes with a message, and they must all fit in one report.
-constexpr uint64_t kMostSkipsInAnAttempt = 100'000;
+constexpr uint64_t kMostFaultsToPass = 100'000;
 
 }  // namespace
 
 Scheduler::Scheduler(std::shared_ptr<const Plan> plan,
                      const SchedulerOptions& options)
-    : plan_(std::move(plan)), options_(options), table_(*plan_) {
-  if (plan_->sampled_splits().empty()) bounds_.emplace();
-}
+    : plan_(std::move(plan)), options_(options), table_(*plan_) {}
 
-void Scheduler::Restore(const TaskDone& done) {
-  if (!table_.Has(TaskOf(done))) return;
-  Accept(done);
-  ShowWarnings(done.success());
+// The journal does not record losses, nor what follows from each entry. Those
+// come about here as they did then.
+void Scheduler::Restore(const JournalEntry& entry) {
+  if (const auto* pass = std::get_if<Pass>(&entry)) {
+    if (table_.IsSound(*pass)) AddPass(*pass);
+  } else if (const auto* bounds = std::get_if<Bounds>(&entry)) {
+    if (table_.Has({bounds->stage()})) {
+      table_.stage(bounds->stage()).bounds = *bounds;
+    }
+  } else if (const auto& done = std::get<TaskDone>(entry);
+             table_.Has(TaskOf(done))) {
+    Accept(done);
+    ShowWarnings(done.success());
+  }
 }
 
 Actions Scheduler::Step(Event event, Seconds now) {
   now_ = now;
+  if (!failed_ && table_.stages().empty()) StartFirstPass();
   if (!failed_) std::visit([this](auto& it) { On(std::move(it)); }, event);
   if (!failed_) Advance();
   return std::exchange(actions_, {});
@@ -40,16 +50,29 @@ Actions Scheduler::Step(Event event, Seconds now) {
 
 JobSnapshot Scheduler::Snapshot(bool detailed) const {
   JobSnapshot snapshot;
-  snapshot.program = plan_->program().name();
+  for (int i = 0; i < plan_->steps_size(); ++i) {
+    snapshot.steps.push_back(DescribeStep(*plan_, i));
+    if (plan_->steps(i).spec().program().part() > 0) continue;
+    snapshot.program += (i > 0 ? " then " : "") + snapshot.steps[i].program;
+  }
   snapshot.idle_workers = idle_.size();
-  table_.Describe(snapshot);
   timeline_.Describe(snapshot, detailed);
+  if (table_.stages().empty()) return snapshot;
+  table_.Totals().Describe(snapshot);
+  snapshot.skipped_records = table_.skipped();
+
   for (const auto& [serial, attempt] : live_) {
-    JobSnapshot::PhaseTotals& phase = snapshot.phases[attempt.task.phase];
-    ++phase.running;
-    if (serial != table_[attempt.task].live.front()) continue;
-    phase.bytes_done += timeline_[serial].bytes_in;
-    phase.bytes = std::max(phase.bytes, phase.bytes_done);
+    const JobSnapshot::Place place = timeline_[serial].place;
+    const bool is_first = serial == table_[attempt.task].live.front();
+    const auto add_to = [&](JobSnapshot::StageTotals& totals) {
+      ++totals.running;
+      if (is_first) totals.bytes_done += timeline_[serial].bytes_in;
+      totals.bytes = std::max(totals.bytes, totals.bytes_done);
+    };
+    add_to(snapshot.phases[place.phase]);
+    for (JobSnapshot::StageTotals& stage : snapshot.stages) {
+      if (stage.place == place) add_to(stage);
+    }
   }
   return snapshot;
 }
@@ -66,7 +89,8 @@ void Scheduler::On(const Tick& /*tick*/) {
   if (failed_) return;
   Advance();  // Waiting tasks go before duplicates.
   for (const uint64_t serial : serials) {
-    if (!idle_.empty() && live_.contains(serial) && NeedsBackup(serial)) {
+    if (!failed_ && !idle_.empty() && live_.contains(serial) &&
+        NeedsBackup(serial)) {
       StartAttempt(live_.at(serial).task);
     }
   }
@@ -84,7 +108,7 @@ void Scheduler::On(AttemptEnded report) {
   const uint64_t serial = report.attempt.serial();
   if (!IsLive(report.attempt)) {
     // One that lost may have written its file after we discarded it.
-    if (report.attempt.epoch() == options_.epoch && serial < timeline_.size() &&
+    if (report.attempt.epoch() == options_.epoch && timeline_.Has(serial) &&
         timeline_[serial].state != AttemptState::kSucceeded) {
       actions_.chores.emplace_back(Discard{report.attempt});
     }
@@ -105,102 +129,132 @@ void Scheduler::Advance() {
         "the job has met {} bad records, and --skip-bad-records allows {}",
         table_.skipped(), options_.skip_bad_records)));
   }
-  const bool was_committing =
-      std::exchange(committing_, table_.IsComplete(LastPhase(*plan_)));
-  if (committing_) {
-    if (!was_committing) CommitJob();
-    return;
+  if (table_.last().IsComplete()) {
+    // What still runs is remaking output that proved not to be needed.
+    while (!live_.empty()) {
+      EndAttempt(live_.begin()->first, AttemptState::kCancelled);
+    }
+    if (table_.last().sink().has_result()) {
+      if (!std::exchange(committing_, true)) CommitJob();
+      return;
+    }
+    StartNextPass();
   }
-  if (!bounds_ && table_.IsComplete(PHASE_SAMPLE)) PickBounds();
-  while (!idle_.empty()) {
-    const std::optional<TaskId> task = table_.TakeWaiting(CurrentPhase());
-    if (!task) break;
-    StartAttempt(*task);
+  committing_ = false;
+
+  while (!failed_) {
+    StageTable* stage = table_.StageToRun();
+    if (stage == nullptr) {
+      StartAgain();
+    } else if (stage->IsComplete()) {  // Then only its bounds are awaited.
+      PickBounds(*stage);
+    } else {
+      const auto index = idle_.empty() ? std::nullopt : stage->TakeWaiting();
+      if (!index) return;
+      StartAttempt({stage->id(), *index});
+    }
   }
 }
 
-Phase Scheduler::CurrentPhase() const {
-  if (!bounds_) return PHASE_SAMPLE;
-  return table_.IsComplete(PHASE_MAP) ? PHASE_REDUCE : PHASE_MAP;
-}
-
-void Scheduler::PickBounds() {
+void Scheduler::PickBounds(StageTable& samples) {
   std::vector<SampledKey> sample;
-  for (const TaskEntry& task : table_.tasks(PHASE_SAMPLE)) {
+  for (const TaskEntry& task : samples.tasks()) {
     const Success success = task.result->success();
     sample.insert(sample.end(), success.sample().begin(),
                   success.sample().end());
   }
-  bounds_.emplace();
-  for (std::string& key : ChooseBounds(sample, plan_->reducers())) {
-    bounds_->add_keys(std::move(key));
+  const Sink& sink = table_.stage(samples.id() + 1).sink();
+  Bounds& bounds = samples.bounds.emplace();
+  bounds.set_stage(samples.id());
+  for (std::string& key : ChooseBounds(sample, sink.partitions().count())) {
+    bounds.add_keys(std::move(key));
   }
-  actions_.chores.emplace_back(*bounds_);
+  actions_.chores.emplace_back(bounds);
 }
 
 void Scheduler::StartAttempt(TaskId id) {
   const WorkerWaiting worker = std::move(idle_.front());
   idle_.pop_front();
   TaskEntry& entry = table_[id];
+  JobSnapshot::StageTotals& totals = table_.stage(id.stage).totals;
   const bool backup = !entry.live.empty();
-  const bool retry = std::exchange(entry.attempted, true) && !backup;
-  const uint64_t serial = timeline_.Start(id, worker.host, backup, retry, now_);
+  if (std::exchange(entry.attempted, true) && !backup) ++totals.retries;
+  if (totals.started < 0) totals.started = now_.count();
+  const uint64_t serial =
+      timeline_.Start(table_.stage(id.stage).PlaceOf(id.index), id.index,
+                      worker.host, backup, now_);
   entry.live.push_back(serial);
   live_[serial] = {id, worker.lease, now_, now_};
   serial_of_lease_[worker.lease] = serial;
 
-  Assign assign = {.lease = worker.lease};
-  Task& task = assign.task;
-  task.set_phase(id.phase);
-  task.set_index(id.index);
-  *task.mutable_attempt() = IdOf(serial);
-  task.set_partitions(plan_->reducers());
-  if (id.phase == PHASE_REDUCE) {
-    task.set_maps(plan_->splits_size());
-    assign.map_outputs = table_.MapOutputs();
-  } else {
-    *task.mutable_split() = SplitOf(*plan_, id);
-  }
-  if (id.phase == PHASE_SAMPLE) task.set_sample_keys(plan_->sample_keys());
-  if (id.phase == PHASE_MAP) *task.mutable_bounds() = bounds_->keys();
-  if (id.phase == PHASE_MAP && entry.setbacks.narrow() &&
-      !plan_->job().has_commands()) {
-    task.set_narrow(true);
-    for (const SkippedRecord& skip : entry.setbacks.skipped()) {
-      *task.add_skip() = skip.record();
-    }
-    task.set_skip_allowance(std::min(kMostSkipsInAnAttempt, SkipsLeftFor(id)));
-  }
+  Assign assign = AssignmentFor(id);
+  assign.lease = worker.lease;
+  *assign.task.mutable_attempt() = IdOf(serial);
   actions_.replies.emplace_back(std::move(assign));
 }
 
-bool Scheduler::NeedsBackup(uint64_t serial) const {
+Assign Scheduler::AssignmentFor(TaskId id) {
+  const StageTable& stage = table_.stage(id.stage);
+  Assign assign;
+  Task& task = assign.task;
+  task.set_stage(id.stage);
+  task.set_index(id.index);
+  if (!stage.pass().copies()) task.set_step(stage.PlaceOf(id.index).step);
+  task.set_oldest_needed_serial(table_.OldestNeededSerial());
+
+  Round& round = *task.mutable_round();
+  round.set_number(stage.pass().round());
+  const JobTotals& before = table_.TotalsBefore(stage);
+  CopyCounters(before.last_round, *round.mutable_last_counters());
+  CopyCounters(before.of_program, *round.mutable_counters_so_far());
+
+  *task.mutable_sink() = stage.sink();
+  if (stage.stage().has_bounds_from()) {
+    *task.mutable_sink()->mutable_partitions()->mutable_bounds() =
+        table_.stage(stage.stage().bounds_from()).bounds->keys();
+  }
+
+  if (stage.stage().has_set_ups()) return assign;
+  if (stage.stage().has_partitions_of()) {
+    assign.map_outputs = table_.stage(stage.stage().partitions_of()).Outputs();
+    task.mutable_partition()->set_maps(assign.map_outputs->size());
+    task.mutable_partition()->set_count(stage.tasks().size());
+    return assign;
+  }
+  Task::Records& records = *task.mutable_records();
+  *records.mutable_split() = stage.SplitOf(id.index);
+  for (Piece& piece : *records.mutable_split()->mutable_pieces()) {
+    if (!piece.has_handed()) continue;
+    const TaskId writer = {piece.handed().stage(), piece.handed().index()};
+    piece.set_path(AttemptFileName(table_[writer].result->attempt()));
+  }
+  const Setbacks& setbacks = table_[id].setbacks;
+  if (setbacks.narrow() && !stage.sink().has_sample() &&
+      !plan_->steps(stage.pass().step()).spec().program().has_commands()) {
+    records.set_narrow(true);
+    for (const BadRecord& skip : setbacks.skipped()) {
+      *records.add_skip() = skip.record();
+    }
+    records.set_faults_to_pass(std::min(kMostFaultsToPass, SkipsLeftFor(id)));
+  }
+  return assign;
+}
+
+bool Scheduler::NeedsBackup(uint64_t serial) {
   const LiveAttempt& attempt = live_.at(serial);
   const TaskEntry& task = table_[attempt.task];
-  if (task.live.size() > 1 || attempt.task.phase != CurrentPhase()) {
-    return false;
-  }
+  const StageTable& stage = table_.stage(attempt.task.stage);
+  if (task.live.size() > 1 || &stage != table_.StageToRun()) return false;
   // All that is known of a reduce's size is how much it has read.
   const uint64_t bytes = std::max(task.bytes, timeline_[serial].bytes_in);
   return now_ - attempt.progressed >= options_.task_timeout ||
-         pace_[attempt.task.phase].IsStraggler(now_ - attempt.started, bytes);
+         stage.pace.IsStraggler(now_ - attempt.started, bytes);
 }
 
 void Scheduler::CommitJob() {
-  // What still runs is remaking map output that proved not to be needed.
-  while (!live_.empty()) {
-    EndAttempt(live_.begin()->first, AttemptState::kCancelled);
-  }
-  Commit commit;
-  for (const TaskEntry& task : table_.tasks(LastPhase(*plan_))) {
+  Commit commit = {.skipped = table_.Totals().skipped};
+  for (const TaskEntry& task : table_.last().tasks()) {
     commit.outputs.push_back(task.result->attempt());
-  }
-  for (const TaskEntry& map : table_.tasks(PHASE_MAP)) {
-    if (map.skipped == 0 || !map.result) continue;
-    const Success success = map.result->success();
-    for (const SkippedRecord& skip : success.skipped()) {
-      commit.skipped.push_back(skip.message());
-    }
   }
   actions_.chores.emplace_back(std::move(commit));
 }
@@ -210,21 +264,24 @@ bool Scheduler::IsLive(const AttemptId& attempt) const {
 }
 
 bool Scheduler::MakesSense(TaskId id, const TaskOutcome& outcome) const {
+  const StageTable& stage = table_.stages().at(id.stage);
   if (outcome.has_success()) {
-    return id.phase == PHASE_MAP || outcome.success().skipped().empty();
+    const HandedFile& file = outcome.success().handed();
+    return outcome.success().skipped().empty() &&
+           file.byte_ends_size() == file.record_ends_size();
   }
   const Failure& failure = outcome.failure();
   if (!outcome.has_failure() || !Failure::Kind_IsValid(failure.kind())) {
     return false;
   }
-  if (failure.kind() == Failure::LOST_MAP_OUTPUT) {
-    return id.phase == PHASE_REDUCE &&
-           table_.Has({PHASE_MAP, failure.lost_map()});
+  if (failure.kind() == Failure::LOST_INPUT) {
+    return WriterOf(id, failure).has_value();
   }
-  return !failure.has_record() ||
-         (id.phase != PHASE_REDUCE &&
-          std::cmp_less(failure.record().piece(),
-                        SplitOf(*plan_, id).pieces_size()));
+  return std::ranges::all_of(failure.records(), [&](const BadRecord& bad) {
+    return stage.stage().has_splits() &&
+           std::cmp_less(bad.record().piece(),
+                         stage.SplitOf(id.index).pieces_size());
+  });
 }
 
 void Scheduler::EndAttempt(uint64_t serial, AttemptState state) {
@@ -235,7 +292,7 @@ void Scheduler::EndAttempt(uint64_t serial, AttemptState state) {
   actions_.replies.emplace_back(EndLease{attempt.lease});
   if (state == AttemptState::kSucceeded) return;
   actions_.chores.emplace_back(Discard{IdOf(serial)});
-  table_.Requeue(attempt.task);
+  table_.stage(attempt.task.stage).Requeue(attempt.task.index);
 }
 
 void Scheduler::CancelAttempts(TaskId id) {
@@ -249,9 +306,10 @@ void Scheduler::Succeed(uint64_t serial, Success success,
   const TaskId id = live_.at(serial).task;
   const Seconds took = now_ - live_.at(serial).started;
   TaskEntry& entry = table_[id];
+  StageTable& stage = table_.stage(id.stage);
   const uint64_t bytes =
-      id.phase == PHASE_REDUCE ? success.stats().bytes_in() : entry.bytes;
-  pace_[id.phase].AddFinished(took, bytes);
+      stage.stage().has_splits() ? entry.bytes : success.stats().bytes_in();
+  stage.pace.AddFinished(took, bytes);
   timeline_.Progress(serial, bytes, "");
   EndAttempt(serial, AttemptState::kSucceeded);
   CancelAttempts(id);
@@ -264,28 +322,25 @@ void Scheduler::Succeed(uint64_t serial, Success success,
            std::pair(b.record().piece(), b.record().ordinal());
   });
   TaskDone done;
-  done.set_phase(id.phase);
+  done.set_stage(id.stage);
   done.set_index(id.index);
   *done.mutable_attempt() = IdOf(serial);
   *done.mutable_success() = std::move(success);
-  if (id.phase != LastPhase(*plan_)) done.set_server(server);
+  if (stage.stage().has_sink()) *done.mutable_sink() = stage.sink();
+  if (stage.sink().has_partitions()) done.set_server(server);
   done.set_seconds(took.count());
   actions_.chores.emplace_back(done);
   Accept(done);
   entry.first_reader = timeline_.size();
+  if (stage.IsComplete()) stage.totals.ended = now_.count();
 }
 
 void Scheduler::Accept(const TaskDone& done) {
   const TaskId id = TaskOf(done);
-  if (table_[id].done) Reopen(id);  // The journal does not record losses.
-  if (table_.Contradicts(done)) {
-    // Records may have moved between partitions, so no reduce can stand.
-    for (uint32_t i = 0; i < plan_->reducers(); ++i) {
-      CancelAttempts({PHASE_REDUCE, i});
-      if (table_[{PHASE_REDUCE, i}].done) Reopen({PHASE_REDUCE, i});
-    }
-  }
-  table_.Accept(done);
+  StageTable& stage = table_.stage(id.stage);
+  if (table_[id].done) Reopen(id);  // Only while restoring.
+  if (stage.Contradicts(done)) UndoAfter(stage);
+  stage.Accept(done);
 }
 
 void Scheduler::ShowWarnings(const Success& success) {

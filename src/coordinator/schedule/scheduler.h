@@ -4,7 +4,6 @@
 #ifndef MILLRACE_COORDINATOR_SCHEDULE_SCHEDULER_H_
 #define MILLRACE_COORDINATOR_SCHEDULE_SCHEDULER_H_
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -16,7 +15,6 @@
 #include <vector>
 
 #include "coordinator/schedule/events.h"
-#include "coordinator/schedule/pace.h"
 #include "coordinator/schedule/task_table.h"
 #include "coordinator/schedule/timeline.h"
 
@@ -35,8 +33,7 @@ class Scheduler {
   Scheduler(std::shared_ptr<const Plan> plan, const SchedulerOptions& options);
 
   // Before the first Step, with the journal's entries in their order.
-  void Restore(const TaskDone& done);
-  void Restore(const Bounds& bounds) { bounds_ = bounds; }
+  void Restore(const JournalEntry& entry);
 
   // Timeouts and stragglers are noticed at a Tick. After a Fail chore, no event
   // does anything.
@@ -61,11 +58,21 @@ class Scheduler {
 
   // Handing out work.
   void Advance();
-  Phase CurrentPhase() const;
-  void PickBounds();
+  void PickBounds(StageTable& samples);
   void StartAttempt(TaskId id);
-  bool NeedsBackup(uint64_t serial) const;
+  Assign AssignmentFor(TaskId id);
+  bool NeedsBackup(uint64_t serial);
   void CommitJob();
+
+  // Going from pass to pass, in scheduler_passes.cc.
+  void StartFirstPass();
+  void StartNextPass();
+  void StartPass(Pass pass);
+  void AddPass(Pass pass);
+  void StartAgain();
+  void UndoAfter(const StageTable& changed);
+  void EraseFrom(uint32_t stage);
+  void Erase(uint32_t stage);
 
   // Ending attempts.
   bool IsLive(const AttemptId& attempt) const;
@@ -78,27 +85,32 @@ class Scheduler {
 
   // Setbacks, in scheduler_setbacks.cc.
   void HandleFailure(uint64_t serial, const Failure& failure, bool unreachable);
-  void HandleLostMap(uint64_t reader, const Failure& failure, bool unreachable);
+  void HandleLostInput(uint64_t reader, TaskId id, const Failure& failure,
+                       bool unreachable);
   void HandleStall(uint64_t serial);
   void Reopen(TaskId id);
-  void AddFault(TaskId id, const Failure& failure);
+  void AddFault(TaskId id, Failure failure);
   uint64_t SkipsLeftFor(TaskId id) const;
   void AddVanishing(TaskId id, const std::string& cause);
   void FailJob(absl::Status error);
+  std::string PrefixOf(TaskId id) const;
+  // Such as "step 2 (sort): map task 3". With `input`, what it reads follows.
+  std::string NameOf(TaskId id, bool input = false) const;
+  // The task whose output a LOST_INPUT is about, if that makes sense.
+  std::optional<TaskId> WriterOf(TaskId reader, const Failure& failure) const;
 
   AttemptId IdOf(uint64_t serial) const;
 
   const std::shared_ptr<const Plan> plan_;
   const SchedulerOptions options_;
   TaskTable table_;
-  std::optional<Bounds> bounds_;
 
   std::deque<WorkerWaiting> idle_;
   std::map<uint64_t, LiveAttempt> live_;  // By serial, and so oldest first.
   std::unordered_map<CallId, uint64_t> serial_of_lease_;
-  std::array<Pace, Phase_ARRAYSIZE> pace_;
   Timeline timeline_;
   std::set<std::string> warnings_;
+  int fresh_starts_ = 0;
   bool committing_ = false;
   bool failed_ = false;
 

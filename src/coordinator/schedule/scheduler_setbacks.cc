@@ -3,25 +3,10 @@
 #include <fmt/core.h>
 
 #include "coordinator/schedule/scheduler.h"
+#include "status/findings.h"
 
 namespace millrace {
 namespace {
-
-// Such as "map task 3" or "reduce task 0".
-std::string NameOf(TaskId id) {
-  constexpr std::array kPhases = {"sample", "map", "reduce"};
-  return fmt::format("{} task {}", kPhases[id.phase], id.index);
-}
-
-// The name, and what the task reads.
-std::string Describe(const Plan& plan, TaskId id) {
-  if (id.phase == PHASE_REDUCE) return NameOf(id);
-  const auto& pieces = SplitOf(plan, id).pieces();
-  if (pieces.empty()) return NameOf(id);
-  return fmt::format(
-      "{} ({}{})", NameOf(id), pieces[0].name(),
-      pieces.size() > 1 ? fmt::format(" and {} more", pieces.size() - 1) : "");
-}
 
 // The cause comes last, where the user looks first.
 std::string Explain(const std::string& summary, const Failure& failure) {
@@ -69,11 +54,12 @@ void Scheduler::On(const OutputLost& lost) {
 void Scheduler::HandleFailure(uint64_t serial, const Failure& failure,
                               bool unreachable) {
   const TaskId id = live_.at(serial).task;
+  const StageTable& stage = table_.stage(id.stage);
   if (failure.kind() == Failure::CANCELLED) {
     return EndAttempt(serial, AttemptState::kCancelled);
   }
   timeline_.AddFailure(serial, failure);
-  if (failure.kind() == Failure::FAULT && id.phase == PHASE_SAMPLE) {
+  if (failure.kind() == Failure::FAULT && stage.sink().has_sample()) {
     // Bounds only balance the output. A map will meet the same fault, and
     // unlike a sample can tell at which record.
     return Succeed(serial, {}, "");
@@ -81,39 +67,58 @@ void Scheduler::HandleFailure(uint64_t serial, const Failure& failure,
   EndAttempt(serial, AttemptState::kFailed);
   switch (failure.kind()) {
     case Failure::BAD_INPUT:
-      return FailJob(absl::InvalidArgumentError(failure.message()));
-    case Failure::LOST_MAP_OUTPUT:
-      return HandleLostMap(serial, failure, unreachable);
+      return FailJob(
+          absl::InvalidArgumentError(PrefixOf(id) + failure.message()));
+    case Failure::LOST_INPUT:
+      return HandleLostInput(serial, *WriterOf(id, failure), failure,
+                             unreachable);
     default:
       return AddFault(id, failure);
   }
 }
 
-// The reduce that found out is not to blame, so the setback is the map's.
-void Scheduler::HandleLostMap(uint64_t reader, const Failure& failure,
-                              bool unreachable) {
-  const TaskId id = {PHASE_MAP, failure.lost_map()};
-  if (!table_[id].done || reader < table_[id].first_reader)
-    return;  // Old news.
+std::optional<TaskId> Scheduler::WriterOf(TaskId reader,
+                                          const Failure& failure) const {
+  const StageTable& stage = table_.stages().at(reader.stage);
+  if (stage.stage().has_set_ups()) return std::nullopt;
+  TaskId writer = {stage.stage().partitions_of(), failure.lost_input()};
+  if (stage.stage().has_splits()) {
+    const auto& pieces = stage.SplitOf(reader.index).pieces();
+    if (std::cmp_greater_equal(failure.lost_input(), pieces.size()) ||
+        !pieces[failure.lost_input()].has_handed()) {
+      return std::nullopt;
+    }
+    const Handed& handed = pieces[failure.lost_input()].handed();
+    writer = {handed.stage(), handed.index()};
+  }
+  return table_.Has(writer) ? std::optional(writer) : std::nullopt;
+}
+
+// The reader that found out is not to blame, so the setback is the writer's.
+void Scheduler::HandleLostInput(uint64_t reader, TaskId id,
+                                const Failure& failure, bool unreachable) {
+  const bool is_old_news = !table_[id].done || reader < table_[id].first_reader;
+  if (is_old_news) return;
   const std::string server = table_[id].result->location().server;
   if (!unreachable || server.empty()) {
     Reopen(id);
     return AddFault(id, failure);
   }
-  for (uint32_t i = 0; table_.Has({PHASE_MAP, i}); ++i) {
-    const TaskEntry& map = table_[{PHASE_MAP, i}];
-    if (map.done && map.result->location().server == server)
-      Reopen({PHASE_MAP, i});
+  for (TaskId map = {id.stage}; table_.Has(map); ++map.index) {
+    if (table_[map].done && table_[map].result->location().server == server) {
+      Reopen(map);
+    }
   }
   AddVanishing(id, failure.message());
 }
 
 void Scheduler::HandleStall(uint64_t serial) {
   const LiveAttempt attempt = live_.at(serial);
-  const Failure failure = MachineFailure(fmt::format(
-      "{} made no progress for {:.0f} s; if it is only slow, raise "
-      "--task-timeout",
-      Describe(*plan_, attempt.task), (now_ - attempt.progressed).count()));
+  const Failure failure = MachineFailure(
+      fmt::format("{} made no progress for {:.0f} s; if it is only slow, raise "
+                  "--task-timeout",
+                  NameOf(attempt.task, /*input=*/true),
+                  (now_ - attempt.progressed).count()));
   timeline_.AddFailure(serial, failure);
   EndAttempt(serial, AttemptState::kFailed);
   AddFault(attempt.task, failure);
@@ -121,27 +126,31 @@ void Scheduler::HandleStall(uint64_t serial) {
 
 void Scheduler::Reopen(TaskId id) {
   actions_.chores.emplace_back(Discard{table_[id].result->attempt()});
-  table_.Reopen(id);
+  table_.stage(id.stage).Reopen(id.index);
 }
 
-void Scheduler::AddFault(TaskId id, const Failure& failure) {
-  const bool may_skip = failure.has_record() && SkipsLeftFor(id) > 0;
+void Scheduler::AddFault(TaskId id, Failure failure) {
+  Setbacks& setbacks = table_[id].setbacks;
+  const uint64_t skips_left = SkipsLeftFor(id);
   const Setbacks::Verdict verdict =
-      table_[id].setbacks.AddFault(failure, may_skip);
+      setbacks.AddFault(failure, !failure.records().empty() && skips_left > 0);
   if (verdict == Setbacks::Verdict::kRetry) return;
+
   std::string summary = NameOf(id);
+  const std::vector<BadRecord> confirmed = setbacks.Confirmed(failure);
   if (verdict == Setbacks::Verdict::kExhausted) {
     summary += fmt::format(" failed {} times", Setbacks::kMostFaults);
-  } else if (!failure.has_record()) {
+  } else if (confirmed.empty()) {
     summary += " failed twice at the same key";
-  } else if (may_skip) {
-    CancelAttempts(id);  // They would not leave the record out.
-    return table_.SkipRecord(id, failure);
+  } else if (confirmed.size() <= skips_left) {
+    CancelAttempts(id);  // They would not leave the records out.
+    return table_.stage(id.stage).SkipRecords(id.index, confirmed);
   } else if (options_.skip_bad_records == 0) {
     summary += " failed twice at the same record (see --skip-bad-records)";
   } else {
     summary += fmt::format(" met a bad record beyond --skip-bad-records {}",
                            options_.skip_bad_records);
+    failure.set_message(confirmed[skips_left].message());
   }
   FailJob({failure.kind() == Failure::FAULT ? absl::StatusCode::kAborted
                                             : absl::StatusCode::kUnavailable,
@@ -150,16 +159,39 @@ void Scheduler::AddFault(TaskId id, const Failure& failure) {
 
 // A remade map may skip again what its lost output had skipped.
 uint64_t Scheduler::SkipsLeftFor(TaskId id) const {
-  const uint64_t elsewhere = table_.skipped() - table_[id].skipped;
-  return options_.skip_bad_records - elsewhere -
-         table_[id].setbacks.skipped().size();
+  const TaskEntry& task = table_[id];
+  const uint64_t used = table_.skipped() -
+                        std::min(task.skipped, table_.skipped()) +
+                        task.setbacks.skipped().size();
+  return options_.skip_bad_records - std::min(used, options_.skip_bad_records);
 }
 
 void Scheduler::AddVanishing(TaskId id, const std::string& cause) {
   if (table_[id].setbacks.AddVanishing() == Setbacks::Verdict::kRetry) return;
   FailJob(absl::UnavailableError(
-      fmt::format("{} was lost {} times: {}", Describe(*plan_, id),
+      fmt::format("{} was lost {} times: {}", NameOf(id, /*input=*/true),
                   Setbacks::kMostVanishings, cause)));
+}
+
+std::string Scheduler::PrefixOf(TaskId id) const {
+  const JobSnapshot::Place place =
+      table_.stages().at(id.stage).PlaceOf(id.index);
+  JobSnapshot::Step step = DescribeStep(*plan_, place.step);
+  step.repeats &= place.phase != JobSnapshot::kSetUp;
+  return StepPrefix(step, place.round);
+}
+
+std::string Scheduler::NameOf(TaskId id, bool input) const {
+  const StageTable& stage = table_.stages().at(id.stage);
+  if (stage.stage().has_set_ups()) return PrefixOf(id) + "its set-up";
+  std::string name = fmt::format("{}{} task {}", PrefixOf(id),
+                                 PhaseName(stage.totals.place.phase), id.index);
+  if (!input || !stage.stage().has_splits()) return name;
+  const auto& pieces = stage.SplitOf(id.index).pieces();
+  if (pieces.empty()) return name;
+  return fmt::format(
+      "{} ({}{})", name, pieces[0].name(),
+      pieces.size() > 1 ? fmt::format(" and {} more", pieces.size() - 1) : "");
 }
 
 void Scheduler::FailJob(absl::Status error) {

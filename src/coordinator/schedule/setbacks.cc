@@ -1,26 +1,37 @@
 #include "coordinator/schedule/setbacks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace millrace {
+namespace {
+
+std::string PlaceOf(const BadRecord& bad) {
+  return fmt::format("record {} {}", bad.record().piece(),
+                     bad.record().ordinal());
+}
+
+}  // namespace
 
 Setbacks::Verdict Setbacks::AddFault(const Failure& failure,
                                      bool may_be_skipped) {
-  if (failure.kind() == Failure::FAULT && !failure.has_key()) narrow_ = true;
-  if (failure.kind() == Failure::FAULT &&
-      (failure.has_record() || failure.has_key())) {
-    std::string place =
-        failure.has_record()
-            ? fmt::format("record {} {}", failure.record().piece(),
-                          failure.record().ordinal())
-            : "key " + failure.key();
-    if (std::ranges::count(places_, place) > 0) return Verdict::kRepeated;
-    places_.push_back(std::move(place));
-    if (may_be_skipped && places_.size() == 1) return Verdict::kRetry;
+  std::vector<std::string> places;
+  if (failure.kind() == Failure::FAULT) {
+    narrow_ |= !failure.has_key();
+    if (failure.has_key()) places.push_back("key " + failure.key());
+    for (const BadRecord& bad : failure.records())
+      places.push_back(PlaceOf(bad));
   }
-  return ++faults_ < kMostFaults ? Verdict::kRetry : Verdict::kExhausted;
+  for (const std::string& place : places) {
+    if (std::ranges::binary_search(places_, place)) return Verdict::kRepeated;
+  }
+  const bool is_free = may_be_skipped && places_.empty();
+  places_.insert(places_.end(), places.begin(), places.end());
+  std::ranges::sort(places_);
+  return is_free || ++faults_ < kMostFaults ? Verdict::kRetry
+                                            : Verdict::kExhausted;
 }
 
 Setbacks::Verdict Setbacks::AddVanishing() {
@@ -28,11 +39,17 @@ Setbacks::Verdict Setbacks::AddVanishing() {
                                          : Verdict::kExhausted;
 }
 
-void Setbacks::Skip(const Failure& failure) {
-  SkippedRecord skip;
-  *skip.mutable_record() = failure.record();
-  skip.set_message(failure.message());
-  skipped_.push_back(std::move(skip));
+std::vector<BadRecord> Setbacks::Confirmed(const Failure& failure) const {
+  std::vector<BadRecord> confirmed;
+  for (const BadRecord& bad : failure.records()) {
+    if (std::ranges::binary_search(places_, PlaceOf(bad)))
+      confirmed.push_back(bad);
+  }
+  return confirmed;
+}
+
+void Setbacks::Skip(const std::vector<BadRecord>& records) {
+  skipped_.insert(skipped_.end(), records.begin(), records.end());
   faults_ = 0;
   places_.clear();
 }

@@ -23,23 +23,26 @@ class Setbacks {
     kExhausted,
   };
 
-  // If the record `may_be_skipped`, the first fault that names one is free, so
-  // that there is an attempt left to confirm it.
+  // If its records `may_be_skipped`, the first fault that names any is free, so
+  // that there is an attempt left to confirm them.
   Verdict AddFault(const Failure& failure, bool may_be_skipped);
   Verdict AddVanishing();
-  // Leaves the failure's record out from now on, and forgives the faults.
-  void Skip(const Failure& failure);
+
+  // After kRepeated: the records of `failure` that have now failed twice.
+  std::vector<BadRecord> Confirmed(const Failure& failure) const;
+  // Leaves the records out from now on, and forgives the faults.
+  void Skip(const std::vector<BadRecord>& records);
 
   // Whether an attempt should find out which record it fails at.
   bool narrow() const { return narrow_; }
-  const std::vector<SkippedRecord>& skipped() const { return skipped_; }
+  const std::vector<BadRecord>& skipped() const { return skipped_; }
 
  private:
   int faults_ = 0;
   int vanishings_ = 0;
   bool narrow_ = false;
-  std::vector<std::string> places_;  // Of the faults that had one.
-  std::vector<SkippedRecord> skipped_;
+  std::vector<std::string> places_;  // Of the faults so far; sorted.
+  std::vector<BadRecord> skipped_;
 };
 
 }  // namespace millrace

@@ -1,160 +1,157 @@
 #include "coordinator/schedule/task_table.h"
 
 #include <algorithm>
-#include <numeric>
+#include <set>
+#include <utility>
 
 namespace millrace {
 
-TaskResult::TaskResult(const TaskDone& done)
-    : location_{done.attempt().epoch(), done.attempt().serial(), done.server()},
-      serialized_success_(done.success().SerializeAsString()) {}
-
-AttemptId TaskResult::attempt() const {
-  AttemptId attempt;
-  attempt.set_epoch(location_.epoch);
-  attempt.set_serial(location_.serial);
-  return attempt;
+bool TaskTable::Has(TaskId id) const {
+  const auto found = stages_.find(id.stage);
+  return found != stages_.end() && id.index < found->second.tasks().size();
 }
 
-Success TaskResult::success() const {
-  Success success;
-  success.ParseFromString(serialized_success_);
-  return success;
+bool TaskTable::IsSound(const Pass& pass) const {
+  constexpr uint32_t kMostStages = 1U << 31;
+  if (std::cmp_greater_equal(pass.step(), plan_.steps_size()) ||
+      pass.stages().empty() || pass.first_stage() > kMostStages) {
+    return false;
+  }
+  for (int i = 0; i < pass.stages_size(); ++i) {
+    if (!IsSound(pass, i)) return false;
+  }
+  const Sink& sink = pass.stages().rbegin()->sink();
+  return sink.has_handover() || sink.has_result();
 }
 
-const Split& SplitOf(const Plan& plan, TaskId id) {
-  return plan.splits(id.phase == PHASE_SAMPLE ? plan.sampled_splits(id.index)
-                                              : id.index);
-}
-
-TaskTable::TaskTable(const Plan& plan) {
-  phases_[PHASE_SAMPLE].tasks.resize(plan.sampled_splits_size());
-  phases_[PHASE_MAP].tasks.resize(plan.splits_size());
-  phases_[PHASE_REDUCE].tasks.resize(plan.reducers());
-  for (const Phase phase : {PHASE_SAMPLE, PHASE_MAP}) {
-    PhaseTable& table = phases_[phase];
-    for (uint32_t i = 0; i < table.tasks.size(); ++i) {
-      for (const Piece& piece : SplitOf(plan, {phase, i}).pieces()) {
-        table.tasks[i].bytes += piece.length();
-      }
-      table.totals.bytes += table.tasks[i].bytes;
+bool TaskTable::IsSound(const Pass& pass, int index) const {
+  const Stage& stage = pass.stages(index);
+  const Sink& sink_before =
+      index > 0 ? pass.stages(index - 1).sink() : Sink::default_instance();
+  const uint32_t before = pass.first_stage() + index - 1;
+  if (stage.has_bounds_from() &&
+      (stage.bounds_from() != before || !sink_before.has_sample())) {
+    return false;
+  }
+  if (stage.has_set_ups()) {
+    return std::cmp_less(stage.set_ups(), plan_.steps_size());
+  }
+  if (stage.has_partitions_of()) {
+    const uint32_t count = sink_before.partitions().count();
+    return stage.partitions_of() == before && count > 0 &&
+           count <= kMostReducers;
+  }
+  const Stage::Splits& splits = stage.splits();
+  for (const Split& split : splits.handed()) {
+    for (const Piece& piece : split.pieces()) {
+      const TaskId writer = {piece.handed().stage(), piece.handed().index()};
+      if (writer.stage >= pass.first_stage() || !Has(writer)) return false;
     }
   }
-  for (PhaseTable& table : phases_) {
-    table.totals.tasks = table.tasks.size();
-    table.waiting.resize(table.tasks.size());
-    std::iota(table.waiting.begin(), table.waiting.end(), 0);
-    // A phase ends soonest when its small tasks fill the gaps at the end.
-    std::ranges::stable_sort(table.waiting, std::greater(),
-                             [&](uint32_t i) { return table.tasks[i].bytes; });
+  const uint32_t count =
+      splits.handed_size() +
+      (splits.with_own() ? plan_.steps(pass.step()).splits_size() : 0);
+  return stage.has_splits() && count > 0 &&
+         std::ranges::all_of(splits.sampled(),
+                             [&](uint32_t split) { return split < count; });
+}
+
+std::vector<uint32_t> TaskTable::Add(Pass new_pass, uint64_t first_serial) {
+  const auto pass = std::make_shared<const Pass>(std::move(new_pass));
+  JobTotals totals;
+  std::vector<uint32_t> needless;
+  if (!stages_.empty()) {
+    totals = Totals();
+    // The pass before stays whole, so that its output can be remade.
+    std::set<uint32_t> steps_seen = {last().pass().step()};
+    for (const auto& [id, stage] : stages_ | std::views::reverse) {
+      if (&stage.pass() == &last().pass()) continue;
+      const uint32_t step = stage.pass().step();
+      if (!stage.sink().has_handover() || !steps_seen.insert(step).second ||
+          !IsStillRead(plan_, *pass, step)) {
+        needless.push_back(id);
+      }
+    }
+  }
+  totals.Start(plan_, *pass);
+  totals_before_[pass->first_stage()] = std::move(totals);
+  for (int i = 0; i < pass->stages_size(); ++i) {
+    const uint32_t id = pass->first_stage() + i;
+    stages_.try_emplace(id, plan_, pass, id).first->second.first_serial =
+        first_serial;
+  }
+  return needless;
+}
+
+void TaskTable::Erase(uint32_t id) {
+  const uint32_t pass = stage(id).pass().first_stage();
+  stages_.erase(id);
+  const auto rest = stages_.lower_bound(pass);
+  if (rest == stages_.end() || rest->second.pass().first_stage() != pass) {
+    totals_before_.erase(pass);
   }
 }
 
-bool TaskTable::Has(TaskId id) const {
-  return Phase_IsValid(id.phase) && id.index < tasks(id.phase).size();
+StageTable* TaskTable::StageToRun() {
+  for (StageTable* wanted = &stages_.rbegin()->second;;) {
+    StageTable* awaited = nullptr;
+    for (const uint32_t source : wanted->sources()) {
+      if (!stages_.contains(source)) return nullptr;
+      if (awaited == nullptr && !stage(source).IsComplete()) {
+        awaited = &stage(source);
+      }
+    }
+    const auto before = stages_.find(wanted->id() - 1);
+    if (before == stages_.end() && wanted->stage().has_bounds_from())
+      return nullptr;
+    if (awaited == nullptr && before != stages_.end()) {
+      StageTable& it = before->second;
+      if (wanted->stage().has_bounds_from()
+              ? !it.bounds
+              : it.stage().has_set_ups() && !it.IsComplete()) {
+        awaited = &it;
+      }
+    }
+    if (awaited == nullptr) return wanted;
+    wanted = awaited;
+  }
 }
 
-bool TaskTable::IsComplete(Phase phase) const {
-  return phases_[phase].totals.done == phases_[phase].totals.tasks;
-}
-
-std::optional<TaskId> TaskTable::TakeWaiting(Phase phase) {
-  std::deque<uint32_t>& waiting = phases_[phase].waiting;
-  while (!waiting.empty()) {
-    const TaskId id = {phase, waiting.front()};
-    waiting.pop_front();
-    if (!(*this)[id].done && (*this)[id].live.empty()) return id;
+std::optional<StepOutput> TaskTable::OutputOf(uint32_t step) const {
+  for (const auto& [id, stage] : stages_ | std::views::reverse) {
+    if (stage.pass().step() != step || !stage.sink().has_handover()) continue;
+    StepOutput output = {id};
+    for (const TaskEntry& task : stage.tasks()) {
+      if (!task.result) return std::nullopt;
+      output.files.push_back(task.result->success().handed());
+    }
+    return output;
   }
   return std::nullopt;
 }
 
-void TaskTable::Requeue(TaskId id) {
-  phases_[id.phase].waiting.push_front(id.index);
-}
-
-bool TaskTable::Contradicts(const TaskDone& done) const {
-  const TaskEntry& task = (*this)[TaskOf(done)];
-  return done.phase() == PHASE_MAP && task.result &&
-         task.result->success().digest() != done.success().digest();
-}
-
-void TaskTable::Accept(const TaskDone& done) {
-  const TaskId id = TaskOf(done);
-  TaskEntry& task = (*this)[id];
-  if (task.result) Count(id.phase, task.result->success(), -1);
-  Count(id.phase, done.success(), +1);
-  task.result.emplace(done);
-  task.done = true;
-  RecountSkipped(task);
-  ++phases_[id.phase].totals.done;
-  phases_[id.phase].totals.bytes_done += BytesDone(id);
-  if (id.phase == PHASE_MAP) map_outputs_ = nullptr;
-}
-
-void TaskTable::Reopen(TaskId id) {
-  (*this)[id].done = false;
-  --phases_[id.phase].totals.done;
-  phases_[id.phase].totals.bytes_done -= BytesDone(id);
-  Requeue(id);
-}
-
-void TaskTable::SkipRecord(TaskId id, const Failure& failure) {
-  (*this)[id].setbacks.Skip(failure);
-  RecountSkipped((*this)[id]);
-}
-
-std::shared_ptr<const std::vector<MapLocation>> TaskTable::MapOutputs() {
-  if (map_outputs_ == nullptr) {
-    auto locations = std::make_shared<std::vector<MapLocation>>();
-    locations->reserve(tasks(PHASE_MAP).size());
-    for (const TaskEntry& map : tasks(PHASE_MAP)) {
-      locations->push_back(map.result->location());
-    }
-    map_outputs_ = std::move(locations);
+uint64_t TaskTable::OldestNeededSerial() const {
+  for (const auto& [id, stage] : stages_) {
+    if (stage.sink().has_partitions()) return stage.first_serial;
   }
-  return map_outputs_;
+  return last().first_serial;
 }
 
-void TaskTable::Describe(JobSnapshot& snapshot) const {
-  std::ranges::transform(phases_, snapshot.phases.begin(), &PhaseTable::totals);
-  snapshot.counters.insert(counters_.begin(), counters_.end());
-  snapshot.skipped_records = skipped_;
-
-  const JobSnapshot::PhaseTotals& map = snapshot.phases[PHASE_MAP];
-  JobSnapshot::PhaseTotals& reduce = snapshot.phases[PHASE_REDUCE];
-  if (IsComplete(PHASE_REDUCE)) {
-    reduce.bytes = reduce.bytes_done;
-  } else if (map.bytes_done > 0) {
-    reduce.bytes = 1.0 * map.bytes / map.bytes_done * map.stats.bytes_out();
+JobTotals TaskTable::Totals() const {
+  JobTotals totals = TotalsBefore(last());
+  const bool in_loop = plan_.steps(last().pass().step()).has_loop();
+  for (const auto& [id, stage] : CurrentPass()) {
+    if (stage.stage().has_set_ups()) continue;
+    totals.Add(stage, in_loop, last().IsComplete());
+    if (last().IsComplete()) totals.AddSkipped(stage);
   }
+  return totals;
 }
 
-void TaskTable::Count(Phase phase, const Success& success, int sign) {
-  const TaskStats& stats = success.stats();
-  TaskStats& sum = phases_[phase].totals.stats;
-  sum.set_records_in(sum.records_in() + sign * stats.records_in());
-  sum.set_bytes_in(sum.bytes_in() + sign * stats.bytes_in());
-  sum.set_records_out(sum.records_out() + sign * stats.records_out());
-  sum.set_bytes_out(sum.bytes_out() + sign * stats.bytes_out());
-  sum.set_bytes_spilled(sum.bytes_spilled() + sign * stats.bytes_spilled());
-  if (phase == PHASE_SAMPLE) return;  // Maps count those records.
-  for (const CounterValue& counter : success.counters()) {
-    counters_[counter.name()] += sign * static_cast<uint64_t>(counter.value());
-  }
-}
-
-uint64_t TaskTable::BytesDone(TaskId id) const {
-  const TaskEntry& task = (*this)[id];
-  return id.phase == PHASE_REDUCE ? task.result->success().stats().bytes_in()
-                                  : task.bytes;
-}
-
-void TaskTable::RecountSkipped(TaskEntry& task) {
-  skipped_ -= task.skipped;
-  task.skipped = std::max<uint64_t>(
-      task.setbacks.skipped().size(),
-      task.result ? task.result->success().skipped_size() : 0);
-  skipped_ += task.skipped;
+uint64_t TaskTable::skipped() const {
+  uint64_t count = TotalsBefore(last()).skipped.size();
+  for (const auto& [id, stage] : CurrentPass()) count += stage.skipped();
+  return count;
 }
 
 }  // namespace millrace

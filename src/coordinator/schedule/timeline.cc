@@ -2,35 +2,29 @@
 
 namespace millrace {
 
-uint64_t Timeline::Start(TaskId task, const std::string& host, bool backup,
-                         bool retry, Seconds now) {
-  PhaseStory& phase = phases_[task.phase];
-  if (phase.started < 0) phase.started = now.count();
-  if (retry) ++phase.retries;
+uint64_t Timeline::Start(JobSnapshot::Place place, uint32_t task,
+                         const std::string& host, bool backup, Seconds now) {
   attempts_.push_back(
-      {.phase = task.phase,
-       .task = task.index,
+      {.place = place,
+       .task = task,
        .backup = backup,
        .host = host_indexes_.emplace(host, host_indexes_.size()).first->second,
        .started = now.count()});
-  return attempts_.size() - 1;
+  return size() - 1;
 }
 
 void Timeline::Progress(uint64_t serial, uint64_t bytes,
                         const std::string& status) {
-  attempts_[serial].bytes_in = bytes;
+  attempts_[serial - forgotten_].bytes_in = bytes;
   if (status.empty()) return;
   status_ = status;
   status_serial_ = serial;
 }
 
 void Timeline::End(uint64_t serial, AttemptState state, Seconds now) {
-  JobSnapshot::Attempt& attempt = attempts_[serial];
+  JobSnapshot::Attempt& attempt = attempts_[serial - forgotten_];
   attempt.state = state;
   attempt.ended = now.count();
-  if (state == AttemptState::kSucceeded) {
-    phases_[attempt.phase].last_success = now.count();
-  }
   if (serial == status_serial_) status_.clear();
 }
 
@@ -41,17 +35,22 @@ void Timeline::AddFailure(uint64_t serial, const Failure& failure) {
                        failure.stderr_tail()});
 }
 
-void Timeline::Describe(JobSnapshot& snapshot, bool detailed) const {
-  for (size_t phase = 0; phase < phases_.size(); ++phase) {
-    JobSnapshot::PhaseTotals& totals = snapshot.phases[phase];
-    totals.retries = phases_[phase].retries;
-    totals.started = phases_[phase].started;
-    if (totals.done == totals.tasks) totals.ended = phases_[phase].last_success;
+void Timeline::Trim(uint64_t serial) {
+  constexpr size_t kWorthShowing = 10'000;
+  for (; forgotten_ < serial && attempts_.size() > kWorthShowing;
+       ++forgotten_) {
+    attempts_.pop_front();
   }
+}
+
+void Timeline::Describe(JobSnapshot& snapshot, bool detailed) const {
   snapshot.task_status = status_;
   if (!detailed) return;
-  snapshot.attempts = attempts_;
-  snapshot.failures.assign(failures_.begin(), failures_.end());
+  snapshot.attempts.assign(attempts_.begin(), attempts_.end());
+  for (const JobSnapshot::FailedAttempt& failure : failures_) {
+    if (!Has(failure.attempt)) continue;
+    snapshot.failures.emplace_back(failure).attempt -= forgotten_;
+  }
   snapshot.hosts.resize(host_indexes_.size());
   for (const auto& [host, index] : host_indexes_) snapshot.hosts[index] = host;
 }

@@ -21,31 +21,31 @@ using AttemptState = JobSnapshot::Attempt::State;
 class Timeline {
  public:
   // Returns the attempt's serial; they count up from 0.
-  uint64_t Start(TaskId task, const std::string& host, bool backup, bool retry,
-                 Seconds now);
+  uint64_t Start(JobSnapshot::Place place, uint32_t task,
+                 const std::string& host, bool backup, Seconds now);
   void Progress(uint64_t serial, uint64_t bytes, const std::string& status);
   void End(uint64_t serial, AttemptState state, Seconds now);
   void AddFailure(uint64_t serial, const Failure& failure);
+  // In a long job, forgets the oldest of the attempts before `serial`, all of
+  // which have ended.
+  void Trim(uint64_t serial);
 
-  uint64_t size() const { return attempts_.size(); }
+  uint64_t size() const { return forgotten_ + attempts_.size(); }
+  bool Has(uint64_t serial) const {
+    return serial >= forgotten_ && serial < size();
+  }
   const JobSnapshot::Attempt& operator[](uint64_t serial) const {
-    return attempts_[serial];
+    return attempts_[serial - forgotten_];
   }
 
-  // Adds to a snapshot that has the task table's totals.
   void Describe(JobSnapshot& snapshot, bool detailed) const;
 
  private:
-  struct PhaseStory {
-    uint32_t retries = 0;
-    double started = -1;
-    double last_success = -1;
-  };
-
-  std::vector<JobSnapshot::Attempt> attempts_;
-  std::deque<JobSnapshot::FailedAttempt> failures_;  // The latest.
+  uint64_t forgotten_ = 0;
+  std::deque<JobSnapshot::Attempt> attempts_;
+  // The latest, each with its attempt's serial.
+  std::deque<JobSnapshot::FailedAttempt> failures_;
   std::map<std::string, uint32_t> host_indexes_;
-  std::array<PhaseStory, Phase_ARRAYSIZE> phases_;
   std::string status_;
   uint64_t status_serial_ = 0;
 };

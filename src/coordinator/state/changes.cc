@@ -1,8 +1,6 @@
 #include "coordinator/state/changes.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +14,6 @@
 #include "base/checksum.h"
 #include "base/environment.h"
 #include "base/parallel.h"
-#include "records/format/input_file.h"
 #include "store/folders.h"
 
 namespace millrace {
@@ -27,15 +24,15 @@ using Facts = std::map<std::string, std::string>;
 
 constexpr char kScript[] = "the script ";
 
-Facts OptionsOf(const JobRequest& request) {
-  const JobSpec& job = request.job();
-  const InputFormat& format = job.input_format();
-  Commands other_options = job.commands();
+Facts OptionsOf(const StepRequest& request) {
+  const StepSpec& spec = request.spec();
+  const InputFormat& format = spec.input_format();
+  Commands other_options = spec.program().commands();
   other_options.clear_mapper();
   other_options.clear_combiner();
   other_options.clear_reducer();
   Facts facts = {
-      {"the current folder", job.working_dir()},
+      {"the current folder", spec.working_dir()},
       {"-r", std::to_string(request.reducers())},
       {"--split-size", std::to_string(request.split_bytes())},
       {"--records",
@@ -43,17 +40,19 @@ Facts OptionsOf(const JobRequest& request) {
                    format.lines_per_record(), format.record_bytes())},
       {"--encoding", format.encoding()},
       {"--max-record", std::to_string(format.max_record_bytes())},
-      {"--compress", std::to_string(job.output_codec())},
-      {"--compress-scratch", job.compress_scratch() ? "on" : "off"},
-      {"--mapper", job.commands().mapper()},
-      {"--combiner", job.commands().combiner()},
-      {"--reducer", job.commands().reducer()},
+      {"--compress", std::to_string(spec.output_codec())},
+      {"--compress-scratch", spec.compress_scratch() ? "on" : "off"},
+      {"the plugin", spec.program().plugin() + spec.program().content_hash()},
+      {"--repeat-while", request.repeat_while()},
+      {"--mapper", spec.program().commands().mapper()},
+      {"--combiner", spec.program().commands().combiner()},
+      {"--reducer", spec.program().commands().reducer()},
       {"an option of the commands", other_options.SerializeAsString()},
   };
-  for (const Setting& setting : job.settings()) {
+  for (const Setting& setting : spec.settings()) {
     facts["-D " + setting.name()] = setting.value();
   }
-  for (const SideFile& file : job.side_files()) {
+  for (const SideFile& file : spec.side_files()) {
     facts["the side file " + file.name()] = file.SerializeAsString();
   }
   for (const SideFile& script : request.scripts()) {
@@ -67,10 +66,9 @@ bool IsScript(const std::filesystem::path& path) {
   constexpr std::array kExtensions = {".awk", ".jq",  ".js", ".lua",
                                       ".php", ".pl",  ".py", ".R",
                                       ".rb",  ".sed", ".sh"};
-  std::error_code ignored;
-  return is_regular_file(path, ignored) &&
+  return IsRegularFile(path) &&
          (std::ranges::count(kExtensions, path.extension()) > 0 ||
-          access(path.c_str(), X_OK) == 0);
+          IsExecutable(path));
 }
 
 // The path that a word of a command may stand for, as in `-f~/a.awk`,
@@ -86,7 +84,7 @@ std::string PathIn(std::string word) {
   return word.replace(0, end, Environment(name.c_str(), "$"));
 }
 
-Facts FilesOf(const JobRequest& request) {
+Facts FilesOf(const StepRequest& request) {
   Facts facts;
   for (const Piece& file : request.files()) {
     facts[file.name() == "-" ? "standard input" : "the input " + file.name()] =
@@ -129,19 +127,48 @@ absl::Status CheckUnchanged(const std::string& path, const FileStamp& stamp) {
   return FileChanged(path);
 }
 
-}  // namespace
-
-absl::StatusOr<FileStamp> StampOf(const std::string& path) {
-  struct stat info;
-  if (stat(path.c_str(), &info) != 0) return ErrnoError("examine", path);
-  FileStamp stamp;
-  stamp.set_size(info.st_size);
-  stamp.set_modified_ns(ModifiedNanoseconds(info));
-  return stamp;
+absl::Status CheckUnchanged(const StepRequest& request) {
+  for (const SideFile& file : request.spec().side_files()) {
+    MR_RETURN_IF_ERROR(CheckUnchanged(file.path(), file.stamp()));
+  }
+  for (const SideFile& script : request.scripts()) {
+    MR_RETURN_IF_ERROR(CheckUnchanged(script.name(), script.stamp()));
+  }
+  constexpr size_t kBatch = 1024;
+  const size_t files = request.files_size();
+  return ForEachAtOnce((files + kBatch - 1) / kBatch, [&](size_t batch) {
+    const size_t end = std::min(files, (batch + 1) * kBatch);
+    InputFinder finder(request.spec().working_dir());
+    for (size_t i = batch * kBatch; i < end; ++i) {
+      const Piece& file = request.files(i);
+      if (file.spooled()) continue;
+      MR_RETURN_IF_ERROR(finder.CheckUnchanged(file));
+    }
+    return absl::OkStatus();
+  });
 }
 
-void StampScripts(JobRequest& request) {
-  const Commands& commands = request.job().commands();
+std::optional<std::string> FindChange(const StepRequest& before,
+                                      const StepRequest& now) {
+  const Facts old_options = OptionsOf(before);
+  Facts options = OptionsOf(now);
+  // The commands are compared too, so such a script was only missing before, or
+  // was not recognised by an earlier release.
+  std::erase_if(options, [&](const auto& fact) {
+    return fact.first.starts_with(kScript) && !old_options.contains(fact.first);
+  });
+  if (auto change = FindChange(old_options, options)) return change;
+  if (std::ranges::equal(before.files(), now.files(), SameFile)) {
+    return std::nullopt;
+  }
+  return FindChange(FilesOf(before), FilesOf(now))
+      .value_or("the order of the inputs has changed");
+}
+
+}  // namespace
+
+void StampScripts(StepRequest& request) {
+  const Commands& commands = request.spec().program().commands();
   // Quotes are looked into, as for `sh -c 'a.sh | b.sh'`.
   const std::string text =
       absl::StrReplaceAll(fmt::format("{} {} {}", commands.mapper(),
@@ -170,49 +197,34 @@ void StampScripts(JobRequest& request) {
 }
 
 absl::Status CheckUnchanged(const JobRequest& request) {
-  for (const SideFile& file : request.job().side_files()) {
-    MR_RETURN_IF_ERROR(CheckUnchanged(file.path(), file.stamp()));
-  }
-  for (const SideFile& script : request.scripts()) {
-    MR_RETURN_IF_ERROR(CheckUnchanged(script.name(), script.stamp()));
-  }
-  constexpr size_t kBatch = 1024;
-  const size_t files = request.files_size();
-  return ForEachAtOnce((files + kBatch - 1) / kBatch, [&](size_t batch) {
-    const size_t end = std::min(files, (batch + 1) * kBatch);
-    InputFinder finder(request.job().working_dir());
-    for (size_t i = batch * kBatch; i < end; ++i) {
-      const Piece& file = request.files(i);
-      if (file.spooled()) continue;
-      MR_RETURN_IF_ERROR(finder.CheckUnchanged(file));
-    }
-    return absl::OkStatus();
-  });
+  for (const StepRequest& step : request.steps())
+    MR_RETURN_IF_ERROR(CheckUnchanged(step));
+  return absl::OkStatus();
 }
 
 std::optional<std::string> FindChange(const JobRequest& before,
                                       const JobRequest& now) {
-  const Facts old_options = OptionsOf(before);
-  Facts options = OptionsOf(now);
-  // The commands are compared too, so such a script was only missing before, or
-  // was not recognised by an earlier release.
-  std::erase_if(options, [&](const auto& fact) {
-    return fact.first.starts_with(kScript) && !old_options.contains(fact.first);
-  });
-  if (auto change = FindChange(old_options, options)) return change;
-  if (std::ranges::equal(before.files(), now.files(), SameFile)) {
-    return std::nullopt;
+  if (before.steps_size() != now.steps_size())
+    return "the number of steps has changed";
+  for (int i = 0; i < now.steps_size(); ++i) {
+    if (const auto change = FindChange(before.steps(i), now.steps(i))) {
+      return now.steps_size() == 1
+                 ? *change
+                 : fmt::format("in step {}, {}", i + 1, *change);
+    }
   }
-  return FindChange(FilesOf(before), FilesOf(now))
-      .value_or("the order of the inputs has changed");
+  return std::nullopt;
 }
 
 uint64_t HashOf(const JobRequest& request) {
   uint64_t hash = 0;
-  for (const auto& [name, fact] : OptionsOf(request))
-    hash = Mix(Mix(hash, name), fact);
-  for (const Piece& file : request.files()) {
-    hash = Mix(Mix(hash + file.input(), file.name()), file.stamp());
+  for (const StepRequest& step : request.steps()) {
+    hash += step.max_rounds();
+    for (const auto& [name, fact] : OptionsOf(step))
+      hash = Mix(Mix(hash, name), fact);
+    for (const Piece& file : step.files()) {
+      hash = Mix(Mix(hash + file.input(), file.name()), file.stamp());
+    }
   }
   return hash;
 }

@@ -10,29 +10,32 @@
 
 #include "base/status.h"
 #include "proto/journal.pb.h"
+#include "store/stored_file.h"
 
 namespace millrace {
 
-absl::StatusOr<FileStamp> StampOf(const std::string& path);
-
-inline bool SameStamp(const FileStamp& a, const FileStamp& b) {
-  return a.size() == b.size() && a.modified_ns() == b.modified_ns();
+inline const std::string& JobIdOf(const JobRequest& request) {
+  return request.steps(0).spec().job_id();
+}
+// If not, its workers are started with the first step's plugin.
+inline bool StartsWithCommands(const JobRequest& request) {
+  return request.steps(0).spec().program().has_commands();
 }
 
 // Adds the words of the request's commands that name a script or an executable
 // file, so that an edit to one counts as a change, as a rebuilt plugin does.
-void StampScripts(JobRequest& request);
+void StampScripts(StepRequest& request);
 
 // Fails, naming the file, if an input, side file or script differs from its
 // stamp.
 absl::Status CheckUnchanged(const JobRequest& request);
 
 // The first thing that makes `now` another job than `before`, such as
-// "-r has changed".
+// "-r has changed". --max-rounds is not among them: see HasSameRounds.
 std::optional<std::string> FindChange(const JobRequest& before,
                                       const JobRequest& now);
 
-// Of all that FindChange looks at.
+// Of all that FindChange looks at, and of --max-rounds.
 uint64_t HashOf(const JobRequest& request);
 // Of the stamps of a result's files, in their order.
 uint64_t HashOf(const std::vector<FileStamp>& stamps);

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -12,12 +10,12 @@
 #include <set>
 #include <string_view>
 
-#include "base/atomic_file.h"
 #include "base/log.h"
-#include "records/listing/walk.h"
+#include "store/atomic_file.h"
 #include "store/folders.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "store/receipt.h"
+#include "store/stored_file.h"
 
 namespace millrace {
 namespace {
@@ -28,15 +26,15 @@ constexpr uint32_t kIntentVersion = 1;
 
 // As the intent has it: relative to the output folder.
 std::string InJobFolder(std::string_view name) {
-  return fmt::format("{}/{}", JobFolder("."), name);
+  return fmt::format("{}/{}", Places(".").state(), name);
 }
 
 // One commit's changes to the output folder.
 class Transaction {
  public:
-  Transaction(const std::string& dir,
+  Transaction(const Places& places,
               const std::function<absl::Status()>& before_step)
-      : dir_(dir), before_step_(before_step) {}
+      : places_(places), before_step_(before_step) {}
 
   absl::Status Prepare(const JobResult& result, std::vector<std::string> old) {
     for (const char* name : {kSkipped, kReceiptFile}) {
@@ -49,11 +47,10 @@ class Transaction {
       MR_RETURN_IF_ERROR(
           AddMove(name, InJobFolder(kReplacedFolder) + "/" + name));
     }
-    const size_t width = std::to_string(result.files.size() - 1).size();
     for (size_t i = 0; i < result.files.size(); ++i) {
-      MR_RETURN_IF_ERROR(AddMove(AttemptFolder(".") + "/" + result.files[i],
-                                 fmt::format("{}{:0{}}{}", kOutputPrefix, i,
-                                             width, result.extension)));
+      MR_RETURN_IF_ERROR(
+          AddMove(Places(".").attempts() + "/" + result.files[i],
+                  OutputName(i, result.files.size()) + result.extension));
     }
     if (!result.skipped.empty()) {
       std::string lines;
@@ -67,7 +64,7 @@ class Transaction {
     MR_RETURN_IF_ERROR(Write(kSuccess, "", Durability::kUnsynced));
     if (result.receipt) {
       MR_ASSIGN_OR_RETURN(const bool in_file,
-                          WriteReceipt(JobFolder(dir_), *result.receipt));
+                          WriteReceipt(places_.state(), *result.receipt));
       if (in_file)
         MR_RETURN_IF_ERROR(AddMove(InJobFolder(kReceiptFile), kReceiptFile));
     }
@@ -79,7 +76,8 @@ class Transaction {
     MR_RETURN_IF_ERROR(
         Write(kIntent, intent_.SerializeAsString(), Durability::kUnsynced));
     std::vector<std::string> paths = {Path(InJobFolder(kIntent)),
-                                      JobFolder(dir_) + "/", dir_ + "/"};
+                                      places_.state() + "/",
+                                      places_.result() + "/"};
     paths.insert(paths.end(), result.folders_above.begin(),
                  result.folders_above.end());
     MR_RETURN_IF_ERROR(before_step_());
@@ -99,7 +97,7 @@ class Transaction {
       if (WasMade(move)) MR_RETURN_IF_ERROR(Rename(move.to(), move.from()));
     }
     MR_RETURN_IF_ERROR(Sync("."));
-    unlink(Path(InJobFolder(kIntent)).c_str());
+    RemoveFile(Path(InJobFolder(kIntent)));
     return absl::OkStatus();
   }
 
@@ -108,7 +106,7 @@ class Transaction {
     MR_RETURN_IF_ERROR(
         Rename(InJobFolder(kIntent), InJobFolder(kCommittedMark)));
     // WasMade needs the old result for as long as the intent may come back.
-    return Exists(InJobFolder(kReplacedFolder)) ? Sync(JobFolder("."))
+    return Exists(InJobFolder(kReplacedFolder)) ? Sync(Places(".").state())
                                                 : absl::OkStatus();
   }
 
@@ -134,11 +132,12 @@ class Transaction {
   }
 
  private:
-  std::string Path(const std::string& name) const { return dir_ + "/" + name; }
+  std::string Path(const std::string& name) const {
+    return places_.result() + "/" + name;
+  }
 
   bool Exists(const std::string& name) const {
-    struct stat info;
-    return lstat(Path(name).c_str(), &info) == 0;
+    return millrace::Exists(Path(name));
   }
 
   // A new file that is merely lost must not pass for one that has moved in. So
@@ -175,13 +174,11 @@ class Transaction {
   absl::Status Rename(const std::string& from, const std::string& to) {
     if (to == kSuccess) MR_RETURN_IF_ERROR(Sync("."));
     MR_RETURN_IF_ERROR(before_step_());
-    if (std::rename(Path(from).c_str(), Path(to).c_str()) != 0) {
-      return ErrnoError("create", Path(to));
-    }
+    MR_RETURN_IF_ERROR(RenameFile(Path(from), Path(to)));
     return from == kSuccess || to == kSuccess ? Sync(".") : absl::OkStatus();
   }
 
-  const std::string& dir_;
+  const Places& places_;
   const std::function<absl::Status()>& before_step_;
   CommitIntent intent_;
   std::map<std::string, std::string> destinations_;  // Its moves, by `from`.
@@ -202,9 +199,7 @@ absl::StatusOr<std::vector<std::string>> OutputToReplace(
           "choose another folder with -o",
           path));
     }
-    struct stat info;
-    if (!IsOutputName(name) ||
-        (lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode))) {
+    if (!IsOutputName(name) || IsFolder(path)) {
       return absl::AlreadyExistsError(fmt::format(
           "{} is not a job's output, but mr-out-* would match it; move it away",
           path));
@@ -220,10 +215,10 @@ absl::Status RefuseToReplaceInput(const JobRequest& request,
   std::set<uint64_t> sizes;  // To spare most inputs a look at their paths.
   for (const std::string& name : old_output) {
     const std::string path = fmt::format("{}/{}", output_dir, name);
-    struct stat info;
-    if (stat(path.c_str(), &info) != 0) continue;
+    const absl::StatusOr<FileStamp> stamp = StampOf(path);
+    if (!stamp.ok()) continue;
     doomed.insert(RealPath(path));
-    sizes.insert(info.st_size);
+    sizes.insert(stamp->size());
   }
   const auto check = [&](const std::string& path, const FileStamp& stamp) {
     if (!sizes.contains(stamp.size()) || !doomed.contains(RealPath(path))) {
@@ -233,21 +228,23 @@ absl::Status RefuseToReplaceInput(const JobRequest& request,
         "the job would replace its own input {}; choose another folder with -o",
         path));
   };
-  for (const Piece& file : request.files()) {
-    MR_RETURN_IF_ERROR(check(file.name(), file.stamp()));
-  }
-  for (const SideFile& file : request.job().side_files()) {
-    MR_RETURN_IF_ERROR(check(file.path(), file.stamp()));
+  for (const StepRequest& step : request.steps()) {
+    for (const Piece& file : step.files()) {
+      MR_RETURN_IF_ERROR(check(file.name(), file.stamp()));
+    }
+    for (const SideFile& file : step.spec().side_files()) {
+      MR_RETURN_IF_ERROR(check(file.path(), file.stamp()));
+    }
   }
   return absl::OkStatus();
 }
 
-absl::Status CommitJob(const std::string& output_dir, const JobResult& result,
+absl::Status CommitJob(const Places& places, const JobResult& result,
                        bool overwrite,
                        const std::function<absl::Status()>& before_step) {
   MR_ASSIGN_OR_RETURN(std::vector<std::string> old,
-                      OutputToReplace(output_dir, overwrite));
-  Transaction transaction(output_dir, before_step);
+                      OutputToReplace(places.result(), overwrite));
+  Transaction transaction(places, before_step);
   absl::Status status = transaction.Prepare(result, std::move(old));
   if (status.ok()) status = transaction.Apply();
   // Should either of these fail, RecoverCommit does it again.
@@ -255,14 +252,13 @@ absl::Status CommitJob(const std::string& output_dir, const JobResult& result,
   return status;
 }
 
-bool HasUnfinishedCommit(const std::string& output_dir) {
-  return access((JobFolder(output_dir) + "/" + kIntent).c_str(), F_OK) == 0;
+bool HasUnfinishedCommit(const Places& places) {
+  return Exists(places.state() + "/" + kIntent);
 }
 
 absl::StatusOr<bool> RecoverCommit(
-    const std::string& output_dir,
-    const std::function<absl::Status()>& before_step) {
-  return Transaction(output_dir, before_step).Recover();
+    const Places& places, const std::function<absl::Status()>& before_step) {
+  return Transaction(places, before_step).Recover();
 }
 
 }  // namespace millrace

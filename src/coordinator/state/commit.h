@@ -15,6 +15,7 @@
 
 #include "base/status.h"
 #include "proto/journal.pb.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -39,17 +40,17 @@ absl::Status RefuseToReplaceInput(const JobRequest& request,
 // After an error, all is as it was. `before_step` is called before each change
 // to the disk, and can stop the commit there.
 absl::Status CommitJob(
-    const std::string& output_dir, const JobResult& result, bool overwrite,
+    const Places& places, const JobResult& result, bool overwrite,
     const std::function<absl::Status()>& before_step = absl::OkStatus);
 
 // Undoes a commit that a crash cut short. True if it had got to its end, so
 // that the job's folder holds only leftovers.
 absl::StatusOr<bool> RecoverCommit(
-    const std::string& output_dir,
+    const Places& places,
     const std::function<absl::Status()>& before_step = absl::OkStatus);
 
 // Whether the job's folder may hold the only copy of a result.
-bool HasUnfinishedCommit(const std::string& output_dir);
+bool HasUnfinishedCommit(const Places& places);
 
 }  // namespace millrace
 

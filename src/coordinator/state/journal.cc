@@ -1,123 +1,106 @@
 #include "coordinator/state/journal.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <unistd.h>
-#include <xxhash.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
-#include <utility>
 
-#include "coordinator/state/plan.h"
+#include "base/status.h"
+#include "coordinator/schedule/passes.h"
+#include "coordinator/state/journal_v1.h"
+#include "store/atomic_file.h"
+#include "store/log_file.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
 
-using google::protobuf::io::CodedInputStream;
-using google::protobuf::io::CodedOutputStream;
-
-constexpr std::string_view kMagic = "millrace journal ";
-constexpr int kVersion = 1;
-constexpr size_t kFrameBytes = sizeof(uint32_t) + sizeof(uint64_t);
+constexpr std::string_view kFormatName = "millrace journal ";
+constexpr uint64_t kVersion = 2;
 
 constexpr char kRequest = 'R';
 constexpr char kPlan = 'P';
+constexpr char kPass = 'S';
 constexpr char kBounds = 'B';
 constexpr char kDone = 'D';
 
-std::string Header() { return fmt::format("{}{}\n", kMagic, kVersion); }
-
-// Frames the entry that runs from `start` to the end of `bytes`.
-void FillFrame(std::string& bytes, size_t start) {
-  const auto body = std::string_view(bytes).substr(start + kFrameBytes);
-  CodedOutputStream::WriteLittleEndian64ToArray(
-      XXH3_64bits(body.data(), body.size()),
-      CodedOutputStream::WriteLittleEndian32ToArray(
-          body.size(), reinterpret_cast<uint8_t*>(&bytes[start])));
-}
-
-// In place, because a list of files can take many megabytes.
-void AppendEntry(char kind, const google::protobuf::MessageLite& message,
-                 std::string& bytes) {
-  const size_t start = bytes.size();
-  message.AppendToString(&(bytes.append(kFrameBytes, '\0') += kind));
-  FillFrame(bytes, start);
-}
-
-// The body of the entry that `bytes` start with; empty if it is damaged.
-std::string_view UnframeEntry(std::string_view bytes) {
-  if (bytes.size() < kFrameBytes) return {};
-  uint32_t size = 0;
-  uint64_t checksum = 0;
-  CodedInputStream::ReadLittleEndian64FromArray(
-      CodedInputStream::ReadLittleEndian32FromArray(
-          reinterpret_cast<const uint8_t*>(bytes.data()), &size),
-      &checksum);
-  const std::string_view body = bytes.substr(kFrameBytes, size);
-  const bool intact =
-      body.size() == size && XXH3_64bits(body.data(), size) == checksum;
-  return intact ? body : std::string_view();
-}
-
 bool IsSound(const Plan& plan) {
-  return !plan.splits().empty() && plan.reducers() <= kMostReducers &&
-         (plan.sampled_splits().empty() || plan.reducers() > 0) &&
-         std::ranges::all_of(plan.sampled_splits(), [&](uint32_t split) {
-           return std::cmp_less(split, plan.splits_size());
-         });
+  const uint32_t count = plan.steps_size();
+  for (uint32_t i = 0; i < count; ++i) {
+    const StepPlan& step = plan.steps(i);
+    const Loop& loop = step.loop();
+    if (step.reducers() > kMostReducers ||
+        (i == 0 ? step.splits().empty() : step.reads().empty()) ||
+        std::ranges::any_of(step.reads(),
+                            [&](uint32_t read) { return read >= i; }) ||
+        (step.has_loop() && (loop.first_step() > i || loop.last_step() < i ||
+                             loop.last_step() >= count))) {
+      return false;
+    }
+  }
+  return count > 0;
 }
 
 // False if the entry cannot follow `history`.
 bool Apply(std::string_view body, JobHistory& history) {
-  const auto parse = [body](auto& message) {
-    return message.ParseFromArray(body.data() + 1, body.size() - 1);
+  const auto parse = [body](char kind, auto& message) {
+    return body.starts_with(kind) &&
+           message.ParseFromArray(body.data() + 1, body.size() - 1);
   };
-  const char kind = body[0];
-  if (JobRequest request;
-      kind == kRequest && !history.request && parse(request)) {
+  const auto add = [&](char kind, auto entry) {
+    if (!parse(kind, entry)) return false;
+    history.entries.emplace_back(std::move(entry));
+    return true;
+  };
+  if (!history.request) {
+    JobRequest request;
+    if (!parse(kRequest, request) || request.steps().empty()) return false;
     history.request = std::move(request);
-  } else if (Plan plan; kind == kPlan && history.request && !history.plan &&
-                        parse(plan) && IsSound(plan)) {
-    history.plan = std::make_shared<const Plan>(std::move(plan));
-  } else if (Bounds bounds; kind == kBounds && history.plan && parse(bounds)) {
-    history.bounds = std::move(bounds);
-  } else if (TaskDone done; kind == kDone && history.plan && parse(done)) {
-    history.done.push_back(std::move(done));
-  } else {
-    return false;
+    return true;
   }
-  return true;
+  if (history.plan == nullptr) {
+    Plan plan;
+    if (!parse(kPlan, plan) || !IsSound(plan)) return false;
+    history.plan = std::make_shared<const Plan>(std::move(plan));
+    return true;
+  }
+  return add(kDone, TaskDone()) || add(kPass, Pass()) || add(kBounds, Bounds());
 }
 
 }  // namespace
 
-std::string FrameEntry(std::string_view body) {
-  std::string entry(kFrameBytes, '\0');
-  FillFrame(entry.append(body), 0);
-  return entry;
+bool JobHistory::HasWork() const {
+  return std::ranges::any_of(entries, [](const JournalEntry& entry) {
+    const auto* done = std::get_if<TaskDone>(&entry);
+    return done != nullptr && done->has_sink();  // A set-up has none.
+  });
+}
+
+double JobHistory::SecondsOfWork() const {
+  double seconds = 0;
+  for (const JournalEntry& entry : entries) {
+    if (const auto* done = std::get_if<TaskDone>(&entry))
+      seconds += done->seconds();
+  }
+  return seconds;
 }
 
 absl::StatusOr<JobHistory> ParseJournal(std::string_view bytes) {
-  JobHistory history;
-  if (!bytes.starts_with(kMagic)) return history;
-  int version = 0;
-  std::from_chars(bytes.data() + kMagic.size(), bytes.data() + bytes.size(),
-                  version);
+  const uint64_t version = VersionOfLog(bytes, kFormatName).value_or(0);
   if (version > kVersion) {
     return absl::FailedPreconditionError(
         fmt::format("the journal has version {}, from a newer Millrace; this "
                     "one reads up to version {}",
                     version, kVersion));
   }
-  if (!bytes.starts_with(Header())) return history;
-  for (history.intact_bytes = Header().size();;) {
-    const std::string_view body =
-        UnframeEntry(bytes.substr(history.intact_bytes));
-    if (body.empty() || !Apply(body, history)) return history;
-    history.intact_bytes += kFrameBytes + body.size();
+  JobHistory history;
+  if (version == 0) return history;
+  history.intact_bytes = FirstLineOfLog(kFormatName, version).size();
+  if (version == 1) return ParseVersion1(bytes.substr(history.intact_bytes));
+  for (;;) {
+    const auto body = FrameAt(bytes, history.intact_bytes);
+    if (!body || !Apply(*body, history)) return history;
+    history.intact_bytes += kFrameHeaderBytes + body->size();
   }
 }
 
@@ -131,49 +114,56 @@ absl::StatusOr<JobHistory> ReadJournal(const std::string& path) {
 }
 
 absl::Status RefuseToClearWork(const JobHistory& history,
-                               const std::string& output_dir) {
-  constexpr double kSecondsWorthKeeping = 60;
-  double seconds = 0;
-  for (const TaskDone& done : history.done) seconds += done.seconds();
+                               const Places& places) {
+  const double seconds = history.SecondsOfWork();
   if (seconds < kSecondsWorthKeeping) return absl::OkStatus();
   return absl::FailedPreconditionError(
       fmt::format("{} holds {:.0f} s of an unfinished job's work; give "
                   "--resume to carry on "
                   "with it, or --overwrite to start again",
-                  JobFolder(output_dir), seconds));
+                  places.state(), seconds));
 }
 
 absl::StatusOr<JournalWriter> JournalWriter::Open(const std::string& path,
-                                                  uint64_t intact_bytes) {
-  MR_ASSIGN_OR_RETURN(File file,
-                      File::Open(path, O_WRONLY | O_CREAT | O_APPEND, 0600));
-  MR_ASSIGN_OR_RETURN(const uint64_t size, file.Size());
-  if (size != intact_bytes && ftruncate(file.fd(), intact_bytes) != 0) {
-    return ErrnoError("truncate", path);
+                                                  const JobHistory& history) {
+  JournalWriter writer;
+  writer.written_ = history.intact_bytes;
+  if (writer.written_ == 0)
+    writer.unwritten_ = FirstLineOfLog(kFormatName, kVersion);
+  if (history.is_old) {
+    if (history.request) writer.Add(*history.request);
+    if (history.plan != nullptr) writer.Add(*history.plan);
+    for (const JournalEntry& entry : history.entries) {
+      std::visit([&](const auto& it) { writer.Add(it); }, entry);
+    }
+    writer.written_ = writer.unwritten_.size();
+    MR_RETURN_IF_ERROR(WriteFileAtomically(
+        path, std::exchange(writer.unwritten_, {}), Durability::kSynced, 0600));
   }
-  JournalWriter writer(std::move(file));
-  if (intact_bytes == 0) writer.unwritten_ = Header();
+  MR_ASSIGN_OR_RETURN(writer.file_, ContinueLog(path, writer.written_));
   return writer;
 }
 
-void JournalWriter::Add(const JobRequest& request) {
-  AppendEntry(kRequest, request, unwritten_);
-}
+void JournalWriter::Add(const JobRequest& request) { Add(kRequest, request); }
+void JournalWriter::Add(const Plan& plan) { Add(kPlan, plan); }
+void JournalWriter::Add(const Pass& pass) { Add(kPass, pass); }
+void JournalWriter::Add(const Bounds& bounds) { Add(kBounds, bounds); }
+void JournalWriter::Add(const TaskDone& done) { Add(kDone, done); }
 
-void JournalWriter::Add(const Plan& plan) {
-  AppendEntry(kPlan, plan, unwritten_);
-}
-
-void JournalWriter::Add(const Bounds& bounds) {
-  AppendEntry(kBounds, bounds, unwritten_);
-}
-
-void JournalWriter::Add(const TaskDone& done) {
-  AppendEntry(kDone, done, unwritten_);
+// In place, because a list of files can take many megabytes.
+void JournalWriter::Add(char kind,
+                        const google::protobuf::MessageLite& message) {
+  const size_t start = unwritten_.size();
+  message.AppendToString(&(unwritten_.append(kFrameHeaderBytes, '\0') += kind));
+  const auto body =
+      std::string_view(unwritten_).substr(start + kFrameHeaderBytes);
+  unwritten_.replace(start, kFrameHeaderBytes,
+                     FrameHeader(body, written_ + start));
 }
 
 absl::Status JournalWriter::Flush() {
   unsynced_ |= !unwritten_.empty();
+  written_ += unwritten_.size();
   return file_.Write(std::exchange(unwritten_, {}));
 }
 

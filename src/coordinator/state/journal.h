@@ -1,9 +1,8 @@
 // The log of a job's finished tasks, from which it can be resumed.
 //
-// After the line "millrace journal VERSION" come entries: a 4-byte length, an
-// 8-byte checksum, a letter for the kind, and a message of journal.proto. Every
-// prefix of the entries is a state that the job was in, so a torn or damaged
-// end costs only the work that it recorded.
+// Each frame (see store/log_file.h) is an entry: a letter for its kind, and a
+// message of journal.proto. Every prefix of the entries is a state that the job
+// was in, so a torn or damaged end costs only the work that it recorded.
 
 #ifndef MILLRACE_COORDINATOR_STATE_JOURNAL_H_
 #define MILLRACE_COORDINATOR_STATE_JOURNAL_H_
@@ -13,22 +12,27 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "base/file.h"
-#include "proto/journal.pb.h"
-#include "store/job_folder.h"
+#include "coordinator/schedule/events.h"
+#include "store/places.h"
 
 namespace millrace {
 
 // What a journal says. Each part is there only if those above it are.
 struct JobHistory {
+  bool HasWork() const;
+  double SecondsOfWork() const;
+
   std::optional<JobRequest> request;
   std::shared_ptr<const Plan> plan;
-  std::optional<Bounds> bounds;
-  std::vector<TaskDone> done;
+  std::vector<JournalEntry> entries;
 
   uint64_t intact_bytes = 0;  // How much of the journal this came from.
+  bool is_old = false;        // That is of an earlier version.
 };
 
 // Reads up to the first damage. Fails only for a newer version.
@@ -36,18 +40,22 @@ absl::StatusOr<JobHistory> ParseJournal(std::string_view bytes);
 // An empty history if there is no journal.
 absl::StatusOr<JobHistory> ReadJournal(const std::string& path);
 
+// With so much work done, a job is worth some trouble to keep.
+inline constexpr double kSecondsWorthKeeping = 60;
+
 // Fails if `history` holds too much work to be thrown away unasked.
-absl::Status RefuseToClearWork(const JobHistory& history,
-                               const std::string& output_dir);
+absl::Status RefuseToClearWork(const JobHistory& history, const Places& places);
 
 class JournalWriter {
  public:
-  // Continues after `intact_bytes`; 0 starts a new journal.
+  // Continues the journal that `history` came from, in today's version. With an
+  // empty history it starts a new one.
   static absl::StatusOr<JournalWriter> Open(const std::string& path,
-                                            uint64_t intact_bytes);
+                                            const JobHistory& history);
 
   void Add(const JobRequest& request);
   void Add(const Plan& plan);
+  void Add(const Pass& pass);
   void Add(const Bounds& bounds);
   void Add(const TaskDone& done);
 
@@ -57,15 +65,14 @@ class JournalWriter {
   absl::Status Sync();
 
  private:
-  explicit JournalWriter(File file) : file_(std::move(file)) {}
+  JournalWriter() = default;
+  void Add(char kind, const google::protobuf::MessageLite& message);
 
   File file_;
+  uint64_t written_ = 0;
   std::string unwritten_;
   bool unsynced_ = false;
 };
-
-// One entry as it is stored. `body` is the letter and the message.
-std::string FrameEntry(std::string_view body);
 
 }  // namespace millrace
 

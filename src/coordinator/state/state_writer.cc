@@ -10,9 +10,10 @@
 #include "coordinator/schedule/task_table.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
-#include "records/output/output_writer.h"
+#include "records/codec/packing.h"
+#include "store/attempt_files.h"
 #include "store/folders.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 
 namespace millrace {
 namespace {
@@ -25,7 +26,7 @@ constexpr std::chrono::seconds kSyncInterval(5);
 constexpr uint64_t kOutputWorthCaching = uint64_t{2} << 30;
 
 bool HasLocalFile(const TaskDone& done) {
-  return done.phase() != PHASE_SAMPLE && done.server().empty();
+  return done.has_sink() && !done.sink().has_sample() && done.server().empty();
 }
 
 }  // namespace
@@ -36,15 +37,14 @@ StateWriter::StateWriter(Options options, const JobRequest& request,
       request_(request),
       journal_(std::move(journal)),
       next_sync_(std::chrono::steady_clock::now() + kSyncInterval) {
-  if (history.plan != nullptr) {
-    last_phase_ = LastPhase(*history.plan);
-    program_ = history.plan->program();
+  if (history.plan != nullptr) program_ = history.plan->steps(0).program();
+  seconds_of_work_ = history.SecondsOfWork();
+  for (const JournalEntry& entry : history.entries) {
+    const auto* done = std::get_if<TaskDone>(&entry);
+    if (done != nullptr && HasLocalFile(*done)) Keep(*done, /*trusted=*/false);
   }
-  for (const TaskDone& done : history.done) {
-    if (HasLocalFile(done)) Keep(done, /*trusted=*/false);
-  }
-  Audit(std::nullopt);
-  RemoveFrom(AttemptFolder(output_dir()),
+  Audit(/*results_only=*/false);
+  RemoveFrom(places().attempts(),
              [this](const std::string& name) { return !kept_.contains(name); });
 }
 
@@ -56,17 +56,8 @@ std::optional<absl::Status> StateWriter::Do(std::vector<Chore> chores) {
     std::visit([this](auto& it) { On(std::move(it)); }, chore);
     if (end_) return end_;
   }
-  // A killed attempt leaves NAME.PID.tmp.
-  if (!discarded_.empty()) {
-    RemoveFrom(AttemptFolder(output_dir()), [this](auto& name) {
-      return discarded_.contains(name.substr(0, name.find('.')));
-    });
-    discarded_.clear();
-  }
-  // Files seldom go missing alone, and a reduce finds only one at a time.
-  if (std::exchange(suspicious_, false)) Audit(std::nullopt);
-
   absl::Status status = Flush();
+  if (status.ok()) status = RemoveDiscarded();
   if (status.ok() && std::chrono::steady_clock::now() >= next_sync_) {
     status = journal_.Sync();
     next_sync_ = std::chrono::steady_clock::now() + kSyncInterval;
@@ -76,8 +67,7 @@ std::optional<absl::Status> StateWriter::Do(std::vector<Chore> chores) {
 }
 
 void StateWriter::On(const std::shared_ptr<const Plan>& plan) {
-  last_phase_ = LastPhase(*plan);
-  program_ = plan->program();
+  program_ = plan->steps(0).program();
   journal_.Add(*plan);
 }
 
@@ -87,7 +77,7 @@ void StateWriter::On(TaskDone done) {
     if (absl::StatusOr<FileStamp> stamp = StampOf(path); stamp.ok()) {
       *done.mutable_stamp() = *std::move(stamp);
       Keep(done, /*trusted=*/!options_.listens);
-      if (done.phase() == last_phase_) {
+      if (done.sink().has_result()) {
         new_output_.push_back(AttemptFileName(done.attempt()));
         output_bytes_ += done.stamp().size();
       }
@@ -95,15 +85,17 @@ void StateWriter::On(TaskDone done) {
       options_.report_loss({TaskOf(done), done.attempt()});
     }
   }
+  seconds_of_work_ += done.seconds();
   journal_.Add(done);  // Even if lost: a reduce may have read it by now.
 }
 
 void StateWriter::On(const Discard& discard) {
   std::string name = AttemptFileName(discard.attempt);
+  unsynced_handovers_.erase(name);
   if (kept_.erase(name) == 0) {
-    discarded_.insert(std::move(name));
-  } else if (unlink(PathOf(name).c_str()) != 0) {
-    suspicious_ = true;
+    losers_.insert(std::move(name));
+  } else {
+    spent_.push_back(std::move(name));
   }
 }
 
@@ -114,7 +106,7 @@ void StateWriter::On(Commit commit) {
   files.reserve(commit.outputs.size());
   for (const AttemptId& output : commit.outputs)
     files.push_back(AttemptFileName(output));
-  Audit(last_phase_);
+  Audit(/*results_only=*/true);
   CheckSeals(files);
   // The scheduler hears of a loss, and will ask again.
   for (const std::string& name : files) {
@@ -129,21 +121,23 @@ void StateWriter::On(const Fail& fail) {
 }
 
 std::string StateWriter::PathOf(const std::string& name) const {
-  return AttemptFolder(output_dir()) + "/" + name;
+  return places().attempts() + "/" + name;
 }
 
 void StateWriter::Keep(const TaskDone& done, bool trusted) {
   KeptFile& file = kept_[AttemptFileName(done.attempt())] = {
-      TaskOf(done), done.attempt(), done.stamp()};
+      TaskOf(done), done.attempt(), done.stamp(), done.sink().kind_case()};
+  if (done.sink().has_handover())
+    unsynced_handovers_.insert(AttemptFileName(done.attempt()));
   if (!done.success().has_seal()) return;
   file.seal = done.success().seal();
   if (!trusted) file.seal->clear_changed_ns();
 }
 
-void StateWriter::Audit(std::optional<Phase> phase) {
+void StateWriter::Audit(bool results_only) {
   std::erase_if(kept_, [&](const auto& entry) {
     const auto& [name, file] = entry;
-    if (phase && file.task.phase != phase) return false;
+    if (results_only && file.kind != Sink::kResult) return false;
     const absl::StatusOr<FileStamp> stamp = StampOf(PathOf(name));
     if (stamp.ok() && SameStamp(*stamp, file.stamp)) return false;
     options_.report_loss({file.task, file.attempt});
@@ -185,6 +179,34 @@ absl::Status StateWriter::Flush() {
   return journal_.Flush();
 }
 
+// This comes after Flush, so that a journal never leads back to what is gone.
+absl::Status StateWriter::RemoveDiscarded() {
+  // What was handed over is about to be the only copy of the work so far.
+  if (!spent_.empty() && !unsynced_handovers_.empty() &&
+      seconds_of_work_ >= kSecondsWorthKeeping) {
+    std::vector<std::string> paths = {PathOf("")};
+    for (const std::string& name : std::exchange(unsynced_handovers_, {})) {
+      paths.push_back(PathOf(name));
+    }
+    MR_RETURN_IF_ERROR(SyncFiles(paths));
+    MR_RETURN_IF_ERROR(journal_.Sync());
+  }
+  bool was_missing = false;
+  for (const std::string& name : std::exchange(spent_, {})) {
+    was_missing |= !RemoveFile(PathOf(name));
+  }
+  // Files seldom go missing alone, and a reader finds only one at a time.
+  if (was_missing) Audit(/*results_only=*/false);
+  // A killed attempt leaves NAME.PID.tmp.
+  if (!losers_.empty()) {
+    RemoveFrom(places().attempts(), [this](auto& name) {
+      return losers_.contains(name.substr(0, name.find('.')));
+    });
+    losers_.clear();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status StateWriter::Publish(std::vector<std::string> files,
                                   std::vector<std::string> skipped) {
   if (const absl::Status input = CheckUnchanged(request_); !input.ok()) {
@@ -194,30 +216,31 @@ absl::Status StateWriter::Publish(std::vector<std::string> files,
   // Map output can go while we wait for the disk.
   sweeper_ =
       std::jthread([this, outputs = std::set(files.begin(), files.end())] {
-        RemoveFrom(AttemptFolder(output_dir()), [&](const std::string& name) {
+        RemoveFrom(places().attempts(), [&](const std::string& name) {
           return !outputs.contains(name);
         });
       });
   Receipt receipt = MakeReceipt(files);
   MR_RETURN_IF_ERROR(Flush());
-  JobResult result = {
-      .files = std::move(files),
-      .extension = std::string(ExtensionOf(request_.job().output_codec())),
-      .skipped = std::move(skipped),
-      .receipt = std::move(receipt),
-      .folders_above = options_.lock.FoldersAbove()};
-  return CommitJob(output_dir(), result, options_.overwrite,
+  JobResult result = {.files = std::move(files),
+                      .extension = std::string(
+                          ExtensionOf(request_.steps(0).spec().output_codec())),
+                      .skipped = std::move(skipped),
+                      .receipt = std::move(receipt),
+                      .folders_above = options_.lock.FoldersAbove()};
+  return CommitJob(places(), result, options_.overwrite,
                    [this] { return options_.lock.CheckStillOurs(); });
 }
 
 Receipt StateWriter::MakeReceipt(const std::vector<std::string>& files) const {
   Receipt receipt;
-  receipt.set_job_id(request_.job().job_id());
-  receipt.set_walks_output_dir(request_.walks_output_dir());
+  receipt.set_job_id(JobIdOf(request_));
+  receipt.set_walks_output_dir(
+      std::ranges::any_of(request_.steps(), &StepRequest::walks_output_dir));
   receipt.set_request_hash(HashOf(request_));
   *receipt.mutable_program() = program_;
   receipt.mutable_program()->clear_traits();
-  if (request_.job().has_commands()) receipt.mutable_program()->clear_name();
+  if (StartsWithCommands(request_)) receipt.mutable_program()->clear_name();
   std::vector<FileStamp> stamps;
   stamps.reserve(files.size());
   for (const std::string& name : files) stamps.push_back(kept_.at(name).stamp);

@@ -16,6 +16,7 @@
 #include "coordinator/schedule/events.h"
 #include "coordinator/state/journal.h"
 #include "store/job_lock.h"
+#include "store/places.h"
 
 namespace millrace {
 
@@ -46,11 +47,13 @@ class StateWriter {
     TaskId task;
     AttemptId attempt;
     FileStamp stamp;
+    Sink::KindCase kind = Sink::KIND_NOT_SET;
     // Of final output. While its time is the file's, so is its checksum.
     std::optional<OutputSeal> seal;
   };
 
   void On(const std::shared_ptr<const Plan>& plan);
+  void On(const Pass& pass) { journal_.Add(pass); }
   void On(const Bounds& bounds) { journal_.Add(bounds); }
   void On(TaskDone done);
   void On(const Discard& discard);
@@ -58,16 +61,16 @@ class StateWriter {
   void On(Commit commit);
   void On(const Fail& fail);
 
-  const std::string& output_dir() const { return options_.lock.output_dir(); }
+  const Places& places() const { return options_.lock.places(); }
   std::string PathOf(const std::string& name) const;
   // Unless `trusted`, the file is read before it counts as sound.
   void Keep(const TaskDone& done, bool trusted);
-  // Reports and forgets the files of `phase`, or all, that are not as they
-  // were.
-  void Audit(std::optional<Phase> phase);
+  // Reports and forgets the files that are not as they were.
+  void Audit(bool results_only);
   // Likewise for those of `names` whose contents do not match their seals.
   void CheckSeals(const std::vector<std::string>& names);
   absl::Status Flush();
+  absl::Status RemoveDiscarded();
   Receipt MakeReceipt(const std::vector<std::string>& files) const;
   absl::Status Publish(std::vector<std::string> files,
                        std::vector<std::string> skipped);
@@ -77,15 +80,16 @@ class StateWriter {
   JournalWriter journal_;
   std::chrono::steady_clock::time_point next_sync_;
   ProgramIdentity program_;
-  Phase last_phase_ = PHASE_REDUCE;
+  double seconds_of_work_ = 0;
   std::map<std::string, KeptFile> kept_;  // By name.
+  std::set<std::string> unsynced_handovers_;
   std::optional<absl::Status> end_;
   uint64_t output_bytes_ = 0;
 
   // Gathered over one batch of chores.
   std::vector<std::string> new_output_;  // By name.
-  std::set<std::string> discarded_;
-  bool suspicious_ = false;
+  std::set<std::string> losers_;         // Attempts that were never kept.
+  std::vector<std::string> spent_;       // Files that were.
 
   std::jthread sweeper_;
 };

@@ -39,19 +39,54 @@ class NumberCollector final : public TableCollector {
   }
 };
 
-}  // namespace
+// Gives the numbers to a collector, and passes the other values straight on.
+class MixedCollector final : public Collector {
+ public:
+  MixedCollector(std::unique_ptr<TableCollector> numbers, PairSink& out)
+      : numbers_(std::move(numbers)), out_(out) {}
 
-std::unique_ptr<Collector> Collector::Create(Options options, PairSink& out) {
+  absl::Status Add(std::span<const Pair> pairs) override {
+    if (numbers_->standing_aside()) return out_.Add(pairs);
+    return ForEachBatch(pairs, [&](std::span<const Pair> batch) {
+      std::array<Pair, kBatchPairs> numbers;
+      std::array<Pair, kBatchPairs> others;
+      size_t count = 0;
+      for (size_t i = 0; i < batch.size(); ++i) {
+        numbers[count] = others[i - count] = batch[i];  // With no branch.
+        count += IsNumber(batch[i]) ? 1 : 0;
+      }
+      MR_RETURN_IF_ERROR(numbers_->Add({numbers.data(), count}));
+      return out_.Add({others.data(), batch.size() - count});
+    });
+  }
+
+  absl::Status Finish() override { return numbers_->Finish(); }
+
+ private:
+  const std::unique_ptr<TableCollector> numbers_;
+  PairSink& out_;
+};
+
+std::unique_ptr<TableCollector> MakeNumberCollector(
+    const Collector::Options& options, PairSink& out) {
   switch (options.combiner) {
     case Traits::SUM:
       return std::make_unique<NumberCollector<Traits::SUM>>(options, out);
     case Traits::MIN:
       return std::make_unique<NumberCollector<Traits::MIN>>(options, out);
-    case Traits::MAX:
-      return std::make_unique<NumberCollector<Traits::MAX>>(options, out);
     default:
-      return MakeValueCollector(std::move(options), out);
+      return std::make_unique<NumberCollector<Traits::MAX>>(options, out);
   }
+}
+
+}  // namespace
+
+std::unique_ptr<Collector> Collector::Create(Options options, PairSink& out) {
+  if (!IsBuiltIn(options.combiner))
+    return MakeValueCollector(std::move(options), out);
+  std::unique_ptr<TableCollector> numbers = MakeNumberCollector(options, out);
+  if (!options.mixed_values) return numbers;
+  return std::make_unique<MixedCollector>(std::move(numbers), out);
 }
 
 }  // namespace millrace

@@ -24,6 +24,7 @@ class Collector : public PairSink {
     // How much of the input has been added so far, from 0 to 1. Without it, the
     // collector stands aside only after it has filled its memory in vain.
     std::function<double()> fraction_done;
+    bool mixed_values = false;  // As in Traits.
   };
 
   // Takes no lists.

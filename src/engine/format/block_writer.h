@@ -36,9 +36,8 @@ class BlockWriter {
   // Writes what is buffered.
   absl::Status Flush();
 
-  const std::vector<Extent>& extents(uint32_t stream) const {
-    return extents_[stream];
-  }
+  // For each stream.
+  const std::vector<std::vector<Extent>>& extents() const { return extents_; }
   uint64_t offset() const { return offset_; }
   size_t largest_block() const {
     return largest_block_;

@@ -1,6 +1,5 @@
 #include "engine/format/map_output.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "base/checksum.h"
 #include "base/file.h"
 #include "engine/format/block_writer.h"
+#include "store/attempt_files.h"
 
 namespace millrace {
 namespace {
@@ -35,6 +35,8 @@ std::string_view BytesOf(const T* items, size_t count) {
 absl::Status Damaged(const File& file) {
   return absl::DataLossError(fmt::format("{} is damaged", file.name()));
 }
+
+}  // namespace
 
 absl::Status ReadExactly(const File& file, Extent extent, void* out) {
   MR_ASSIGN_OR_RETURN(
@@ -71,29 +73,26 @@ absl::StatusOr<std::vector<Extent>> ReadExtents(const File& file,
   return extents;
 }
 
-}  // namespace
-
-absl::Status FinishMapOutput(const File& file, BlockWriter& blocks,
-                             uint32_t partitions) {
-  MR_RETURN_IF_ERROR(blocks.Flush());
+absl::Status WriteIndex(const File& file, uint64_t offset,
+                        const std::vector<std::vector<Extent>>& partitions) {
   std::string index;
   std::vector<DirectoryEntry> directory;
-  for (uint32_t partition = 0; partition < partitions; ++partition) {
-    const std::vector<Extent>& extents = blocks.extents(partition);
+  for (uint32_t partition = 0; partition < partitions.size(); ++partition) {
+    const std::vector<Extent>& extents = partitions[partition];
     const std::string_view bytes = BytesOf(extents.data(), extents.size());
-    directory.push_back({{blocks.offset() + index.size(), bytes.size()},
-                         Checksum(bytes, partition)});
+    directory.push_back(
+        {{offset + index.size(), bytes.size()}, Checksum(bytes, partition)});
     index += bytes;
   }
   index += BytesOf(directory.data(), directory.size());
-  const Footer footer = {partitions, kVersion};
+  const Footer footer = {static_cast<uint32_t>(partitions.size()), kVersion};
   index += BytesOf(&footer, 1);
   return file.Write(index);
 }
 
 absl::Status ReadMapOutput(const std::string& path, uint32_t partition,
                            ByteSink& out) {
-  MR_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  MR_ASSIGN_OR_RETURN(const File file, OpenAttemptFile(path));
   MR_ASSIGN_OR_RETURN(const std::vector<Extent> extents,
                       ReadExtents(file, partition));
   uint64_t capacity = kBlockOverhead;

@@ -10,17 +10,23 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "absl/status/statusor.h"
+#include "base/file.h"
 #include "base/streams.h"
+#include "engine/format/block_writer.h"
 
 namespace millrace {
 
-class BlockWriter;
-class File;
+// Appends the index to a file whose blocks end at `offset`.
+absl::Status WriteIndex(const File& file, uint64_t offset,
+                        const std::vector<std::vector<Extent>>& partitions);
 
-// Completes the file that `blocks` has been writing, one stream a partition.
-absl::Status FinishMapOutput(const File& file, BlockWriter& blocks,
-                             uint32_t partitions);
+// A missing or damaged part of a file is kDataLoss.
+absl::StatusOr<std::vector<Extent>> ReadExtents(const File& file,
+                                                uint32_t partition);
+absl::Status ReadExactly(const File& file, Extent extent, void* out);
 
 // Writes the stored bytes of one partition to `out`, in pieces of at most 1 MB.
 // They carry their own checksums and an end mark, which the reducer verifies.

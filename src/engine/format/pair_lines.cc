@@ -10,12 +10,13 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "base/log.h"
 #include "engine/format/key_prefix.h"
 #include "engine/format/pair_batch.h"
+#include "millrace/text.h"
 #include "program/builtin_reducer.h"
 #include "records/format/split_reader.h"
+#include "store/attempt_files.h"
 
 namespace millrace {
 namespace {
@@ -25,6 +26,7 @@ constexpr std::string_view kNamedBytes = "\\\t\n\r";
 constexpr std::string_view kNames = "\\tnr";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr size_t kLongestNumber = 20;
+constexpr size_t kLongestEscape = 4;
 
 bool HasPrefix(const KeyPrefix& prefix) {
   return prefix.fields() > 0 || prefix.bytes() > 0;
@@ -40,8 +42,6 @@ size_t PlainCharacterSize(std::string_view text) {
   U8_NEXT(bytes, size, text.size(), c);
   return c >= 0xA0 && c != kByteOrderMark ? size : 0;
 }
-
-}  // namespace
 
 char* Escape(std::string_view text, char* out) {
   for (size_t i = 0; i < text.size();) {
@@ -90,8 +90,6 @@ bool Unescape(std::string_view text, char*& out) {
   return true;
 }
 
-namespace {
-
 // Removes what comes before the first `separator`, and that too, from `text`.
 std::string_view TakeUntil(char separator, std::string_view& text) {
   const std::string_view taken = text.substr(0, text.find(separator));
@@ -106,26 +104,9 @@ Pair MakePair(std::string_view key, std::string_view value) {
           .value_size = static_cast<uint32_t>(value.size())};
 }
 
-// The pair's bytes are written at `out`, which advances.
-std::optional<Pair> UnescapePair(std::string_view line, bool has_prefix,
-                                 char*& out) {
-  char* const key = out;
-  if (has_prefix && !Unescape(TakeUntil('\t', line), out)) return std::nullopt;
-  if (!Unescape(TakeUntil('\t', line), out)) return std::nullopt;
-  char* const value = out;
-  if (!Unescape(line, out)) return std::nullopt;
-  return MakePair({key, value}, {value, out});
-}
-
 Pair SplitPair(std::string_view line) {
   const std::string_view key = TakeUntil('\t', line);
   return MakePair(key, line);
-}
-
-std::optional<int64_t> NumberIn(std::string_view text) {
-  int64_t number = 0;
-  if (!absl::SimpleAtoi({text.data(), text.size()}, &number)) return {};
-  return number;
 }
 
 char* RoomFor(size_t bytes, std::string& buffer) {
@@ -140,6 +121,7 @@ class PairLineReader {
                  std::span<const File> later, PairSink& out)
       : has_prefix_(HasPrefix(traits.key_prefix())),
         numbers_(IsBuiltIn(traits.combiner())),
+        mixed_(traits.mixed_values()),
         input_(input),
         later_(later),
         out_(out),
@@ -184,7 +166,7 @@ class PairLineReader {
   const char* ReadLine(std::string_view line) {
     if (!later_.empty()) {
       const size_t tab = line.rfind('\t');
-      const int64_t input = NumberIn(line.substr(tab + 1)).value_or(0);
+      const int64_t input = ParseInteger(line.substr(tab + 1)).value_or(0);
       if (tab == std::string_view::npos || input < 1 ||
           std::cmp_greater(input - 1, later_.size())) {
         return "it does not end in the number of an input";
@@ -196,13 +178,14 @@ class PairLineReader {
       line = line.substr(0, tab);
     }
     std::optional<Pair> pair =
-        copy_ ? UnescapePair(line, has_prefix_, copy_) : SplitPair(line);
+        copy_ ? ParsePairLine(line, has_prefix_, copy_) : SplitPair(line);
     if (!pair) return "a backslash starts no escape";
-    if (numbers_) {
-      const std::optional<int64_t> number = NumberIn(ValueOf(*pair));
-      if (!number) return "its value is not an integer";
+    if (const auto number =
+            numbers_ ? ParseInteger(ValueOf(*pair)) : std::nullopt) {
       pair->number = *number;
       pair->value_size = MR_NUMBER;
+    } else if (numbers_ && !mixed_) {
+      return "its value is not an integer";
     }
     pairs_.push_back(*pair);
     return nullptr;
@@ -210,6 +193,7 @@ class PairLineReader {
 
   const bool has_prefix_;
   const bool numbers_;
+  const bool mixed_;
   const uint32_t input_;
   const std::span<const File> later_;  // For the inputs after the first.
   PairSink& out_;
@@ -220,6 +204,16 @@ class PairLineReader {
 };
 
 }  // namespace
+
+std::optional<Pair> ParsePairLine(std::string_view line, bool has_prefix,
+                                  char*& out) {
+  char* const key = out;
+  if (has_prefix && !Unescape(TakeUntil('\t', line), out)) return std::nullopt;
+  if (!Unescape(TakeUntil('\t', line), out)) return std::nullopt;
+  char* const value = out;
+  if (!Unescape(line, out)) return std::nullopt;
+  return MakePair({key, value}, {value, out});
+}
 
 PairLineWriter::PairLineWriter(const Traits& traits, uint32_t input,
                                ByteSink& out)
@@ -262,7 +256,7 @@ absl::Status ReadPairLines(const Traits& traits, const File& stream,
                            const std::string& spill_dir, PairSink& out) {
   std::vector<File> later(std::max(traits.inputs(), 1U) - 1);
   for (File& file : later) {
-    MR_ASSIGN_OR_RETURN(file, File::CreateUnnamed(spill_dir));
+    MR_ASSIGN_OR_RETURN(file, CreateSpillFile(spill_dir));
   }
   MR_RETURN_IF_ERROR(PairLineReader(traits, 0, later, out).Read(stream));
   for (uint32_t input = 1; input <= later.size(); ++input) {

@@ -9,6 +9,7 @@
 #ifndef MILLRACE_ENGINE_FORMAT_PAIR_LINES_H_
 #define MILLRACE_ENGINE_FORMAT_PAIR_LINES_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,11 +19,10 @@
 
 namespace millrace {
 
-inline constexpr size_t kLongestEscape = 4;
-// Returns the end of what it wrote at `out`.
-char* Escape(std::string_view text, char* out);
-// Advances `out`. False if a backslash starts no escape.
-bool Unescape(std::string_view text, char*& out);
+// The pair in a line without its end, unless a backslash starts no escape. Its
+// bytes are written at `out`, which advances by at most the line's size.
+std::optional<Pair> ParsePairLine(std::string_view line, bool has_prefix,
+                                  char*& out);
 
 // `traits` are a plugin's, and `input` is the one being mapped, from 0.
 class PairLineWriter : public PairSink {

@@ -11,8 +11,8 @@
 
 namespace millrace {
 
-// Fewer than `partitions` rising keys, for Task.bounds. Bound i is the least
-// key of partition i + 1.
+// Fewer than `partitions` rising keys, for Sink.Partitions. Bound i is the
+// least key of partition i + 1.
 std::vector<std::string> ChooseBounds(const std::vector<SampledKey>& sample,
                                       uint32_t partitions);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "store/attempt_files.h"
+
 namespace millrace {
 namespace {
 
@@ -23,15 +25,15 @@ ExternalSorter::ExternalSorter(const TaskContext& context, Memory memory,
 template <typename Write>
 absl::Status ExternalSorter::AddRun(Write write) {
   if (!spill_.file.is_open()) {
-    MR_ASSIGN_OR_RETURN(spill_.file, File::CreateUnnamed(spill_dir_));
+    MR_ASSIGN_OR_RETURN(spill_.file, CreateSpillFile(spill_dir_));
   }
   BlockWriter blocks(spill_.file, spill_.size, 1, block_memory_,
-                     context_.job.compress_scratch());
+                     context_.spec.compress_scratch());
   MR_RETURN_IF_ERROR(write(blocks));
   MR_RETURN_IF_ERROR(blocks.Flush());
   bytes_spilled_ += blocks.offset() - spill_.size;
   spill_.size = blocks.offset();
-  spill_.runs.push_back({blocks.extents(0), blocks.largest_block()});
+  spill_.runs.push_back({blocks.extents()[0], blocks.largest_block()});
   return absl::OkStatus();
 }
 

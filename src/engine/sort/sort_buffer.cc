@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "engine/format/pair_codec.h"
-#include "hwy/contrib/sort/vqsort.h"
-#include "hwy/targets.h"
+#include "engine/sort/sort_numbers.h"
 
 namespace millrace {
 namespace {
@@ -44,29 +43,6 @@ uint32_t OffsetOf(const hwy::uint128_t& entry) { return entry.lo; }
 bool AreTied(const hwy::uint128_t& a, const hwy::uint128_t& b) {
   return ((a.hi ^ b.hi) | (a.lo ^ b.lo) >> 32 |
           (static_cast<uint8_t>(a.lo >> 32) ^ kGoesOn)) == 0;
-}
-
-constexpr auto kPrecedes = [](const hwy::uint128_t& a,
-                              const hwy::uint128_t& b) {
-  using Wide = unsigned __int128;
-  return std::bit_cast<Wide>(a) < std::bit_cast<Wide>(b);
-};
-
-void SortEntries(std::span<hwy::uint128_t> entries) {
-  // Equal keys are in order already.
-  if (std::is_sorted(entries.begin(), entries.end(), kPrecedes)) return;
-  // Each call of the vector sort asks the kernel for a seed.
-  constexpr size_t kFewEntries = 96;
-  // It aborts on a processor without SSSE3, which is what many VMs pretend to
-  // be.
-  static const bool kHasVectors =
-      (hwy::SupportedTargets() &
-       (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_SSSE3 | HWY_NEON)) != 0;
-  if (entries.size() <= kFewEntries || !kHasVectors) {
-    return std::sort(entries.begin(), entries.end(), kPrecedes);
-  }
-  static thread_local const hwy::Sorter kSorter;
-  kSorter(entries.data(), entries.size(), hwy::SortAscending());
 }
 
 size_t SharedBytes(const char* a, const char* b, size_t limit) {
@@ -162,6 +138,10 @@ size_t SortBuffer::Reload(std::span<Entry> entries, size_t depth) const {
   return depth;
 }
 
+// Entries hold only 11 bytes of a key, so one sort leaves runs of ties. Each is
+// reloaded from where its keys differ, and sorted again. `open` is a stack of
+// ranges, each inside the one below it; all that comes before the top range's
+// first entry is in its final order.
 void SortBuffer::Sort() {
   // Entries that are sorted on their bytes from `depth`, but may have ties.
   struct Range {
@@ -170,7 +150,7 @@ void SortBuffer::Sort() {
   };
   std::ranges::reverse(entries_);  // Into input order, which may be sorted.
   if (stale_ && !entries_.empty()) shared_ = Reload(entries_, shared_);
-  SortEntries(entries_);
+  SortNumbers(entries_);
   std::vector<Range> open = {{entries_, shared_}};
   const Entry* prefetched = entries_.data();
   while (!open.empty()) {
@@ -197,7 +177,7 @@ void SortBuffer::Sort() {
                          2 * kEntryKeyBytes);
     }
     const size_t tied_depth = Reload(tied, depth + kEntryKeyBytes);
-    SortEntries(tied);
+    SortNumbers(tied);
     open.push_back({tied, tied_depth});
   }
 }

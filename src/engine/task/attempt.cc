@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/atomic_file.h"
 #include "engine/collect/collector.h"
 #include "engine/sort/external_sorter.h"
 #include "engine/sort/grouper.h"
@@ -14,6 +13,7 @@
 #include "records/format/format.h"
 #include "records/format/split_reader.h"
 #include "records/output/output_writer.h"
+#include "store/atomic_file.h"
 #include "text/scan.h"
 
 namespace millrace {
@@ -50,6 +50,19 @@ class BytesTo : public ByteSink {
   Function function_;
 };
 
+// A sample need not be whole, and the map will meet the same fault.
+class Forgiving : public ChunkSource {
+ public:
+  explicit Forgiving(ChunkSource& source) : source_(source) {}
+  absl::StatusOr<const Chunk*> Next() override { return source_.Next(); }
+  absl::Status OnFault(absl::Status /*fault*/) override {
+    return absl::OkStatus();
+  }
+
+ private:
+  ChunkSource& source_;
+};
+
 Failure::Kind KindOf(absl::StatusCode code) {
   switch (code) {
     case absl::StatusCode::kAborted:
@@ -66,93 +79,53 @@ Failure::Kind KindOf(absl::StatusCode code) {
 }  // namespace
 
 absl::Status Attempt::Run(Memory memory) {
-  const Task& task = context_.task;
-  if (task.phase() == PHASE_SAMPLE) return Sample();
-  if (task.phase() == PHASE_REDUCE) return Reduce(memory);
-  input_.emplace(
-      context_.job, task,
-      ReadSplit(context_.job, task.split(), context_.progress, &room_));
-  MR_RETURN_IF_ERROR(task.partitions() == 0 ? MapToOutput()
-                                            : MapToPartitions(memory));
-  stats().set_records_in(input_->records());
-  stats().set_bytes_in(input_->bytes());
-  success_.mutable_skipped()->Add(input_->skipped().begin(),
-                                  input_->skipped().end());
+  if (IsSetUp(task_)) return absl::OkStatus();
+  if (task_.has_records()) {
+    OpenRecords();
+    MR_RETURN_IF_ERROR(RunIntoSink(memory));
+    stats().set_records_in(input_->records());
+    stats().set_bytes_in(input_->bytes());
+    // Explain says what the faults were.
+    return input_->passed().empty() ? absl::OkStatus() : absl::AbortedError("");
+  }
+  groups_ = ends_.groups;
+  if (groups_ != nullptr) return RunIntoSink({});
+  MR_RETURN_IF_ERROR(SortPairs(memory));
+  MR_RETURN_IF_ERROR(RunIntoSink({}));
+  stats().set_records_in(sorter_->pairs_read());
+  stats().set_bytes_spilled(sorter_->bytes_spilled());
   return absl::OkStatus();
 }
 
-absl::Status Attempt::Sample() {
-  const Task& task = context_.task;
-  const uint64_t bytes =
-      std::max(task.sample_keys() * kSampleBytesPerKey, kSmallestSample);
-  input_.emplace(context_.job, task,
-                 SampleSplit(context_.job, task.split(), bytes,
-                             context_.progress, &room_));
-  Sampler sampler{PrefixRule(program_.traits().key_prefix())};
-  MR_RETURN_IF_ERROR(program_.Map(*input_, sampler));
-  const double scale =
-      (1.0 + EstimateRecordBytes(task.split())) / (1 + input_->bytes());
-  sampler.Summarize(task.sample_keys(), std::max(scale, 1.0), success_);
-  return absl::OkStatus();
+void Attempt::OpenRecords() {
+  const StepSpec& spec = context_.spec;
+  const Split& split = task_.records().split();
+  const uint64_t sample_bytes =
+      task_.sink().has_sample()
+          ? std::max(task_.sink().sample().keys() * kSampleBytesPerKey,
+                     kSmallestSample)
+          : 0;
+  if (ends_.records != nullptr) {
+    input_.emplace(spec, task_.records(), *ends_.records);
+  } else if (!split.pieces().empty() && split.pieces(0).has_handed()) {
+    handed_.emplace(context_, ends_.handed_dir, &room_, sample_bytes);
+    input_.emplace(spec, task_.records(), *handed_);
+  } else {
+    files_ =
+        sample_bytes > 0
+            ? SampleSplit(spec, split, sample_bytes, context_.progress, &room_)
+            : ReadSplit(spec, split, context_.progress, &room_);
+    input_.emplace(spec, task_.records(), *files_);
+  }
 }
 
-absl::Status Attempt::MapToOutput() {
-  return WriteOutput(
-      [&](ByteSink& out) { return program_.MapToOutput(*input_, out); });
-}
-
-absl::Status Attempt::MapToPartitions(Memory memory) {
-  const uint32_t partitions = context_.task.partitions();
-  MR_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(files_.output));
-  BlockWriter blocks(
-      output.file(), 0, partitions,
-      Carve(memory, BlockWriter::MemoryWanted(partitions, memory.size() / 4)),
-      context_.job.compress_scratch());
-  Partitioner partitioner(program_, context_.task, blocks);
-  MR_RETURN_IF_ERROR(program_.traits().combiner() == Traits::OWN_COMBINER
-                         ? MapAndCombine(memory, partitioner)
-                         : MapAndCollect(memory, partitioner));
-  MR_RETURN_IF_ERROR(FinishMapOutput(output.file(), blocks, partitions));
-  stats().set_bytes_out(blocks.offset());
-  success_.set_digest(blocks.digest());
-  return output.Commit(Durability::kUnsynced);
-}
-
-absl::Status Attempt::MapAndCollect(Memory memory, PairSink& out) {
-  const double all_bytes = 1 + EstimateRecordBytes(context_.task.split());
-  const auto fraction_done = [&] { return input_->bytes() / all_bytes; };
-  const std::unique_ptr<Collector> collector = Collector::Create(
-      {program_.traits().combiner(), memory, fraction_done}, out);
-  uint64_t count = 0;
-  PairsTo counted([&](std::span<const Pair> pairs) {
-    count += pairs.size();
-    return collector->Add(pairs);
-  });
-  MR_RETURN_IF_ERROR(program_.Map(*input_, counted));
-  stats().set_records_out(count);
-  return collector->Finish();
-}
-
-absl::Status Attempt::MapAndCombine(Memory memory, PairSink& out) {
-  ExternalSorter sorter(context_, Carve(memory, memory.size() / 3),
-                        files_.spill_dir);
-  MR_RETURN_IF_ERROR(MapAndCollect(memory, sorter));
-  Grouper groups(sorter, PrefixRule(), context_.progress);
-  MR_RETURN_IF_ERROR(program_.Combine(groups, out));
-  stats().set_bytes_spilled(sorter.bytes_spilled());
-  return absl::OkStatus();
-}
-
-absl::Status Attempt::Reduce(Memory memory) {
-  const std::unique_ptr<GroupSorter> shuffle =
-      GroupSorter::Create(program_.traits(), context_, memory, files_.spill_dir,
-                          GroupSorter::Input::kMapOutput);
-  MR_RETURN_IF_ERROR(FetchInto(*shuffle));
-  MR_RETURN_IF_ERROR(WriteOutput(
-      [&](ByteSink& out) { return program_.Reduce(*shuffle, out); }));
-  stats().set_records_in(shuffle->pairs_read());
-  stats().set_bytes_spilled(shuffle->bytes_spilled());
-  return absl::OkStatus();
+absl::Status Attempt::SortPairs(Memory memory) {
+  sorter_ =
+      GroupSorter::Create(program_->traits(), context_, memory, ends_.spill_dir,
+                          ends_.pairs ? GroupSorter::Input::kFromMap
+                                      : GroupSorter::Input::kMapOutput);
+  groups_ = sorter_.get();
+  return ends_.pairs ? ends_.pairs(*sorter_) : FetchInto(*sorter_);
 }
 
 absl::Status Attempt::FetchInto(PairSink& out) {
@@ -165,10 +138,10 @@ absl::Status Attempt::FetchInto(PairSink& out) {
     MR_RETURN_IF_ERROR(context_.progress.Tick(bytes.size()));
     return decoder.Write(bytes);
   });
-  const uint32_t partition = context_.task.index();
-  for (uint32_t map = 0; map < context_.task.maps(); ++map) {
+  const uint32_t partition = task_.index();
+  for (uint32_t map = 0; map < task_.partition().maps(); ++map) {
     decoder.Start(partition);
-    absl::Status status = files_.map_outputs->Fetch(map, partition, fetched);
+    absl::Status status = ends_.map_outputs->Fetch(map, partition, fetched);
     MR_RETURN_IF_ERROR(own_status);
     if (status.ok()) status = decoder.Finish();
     if (status.ok()) continue;
@@ -180,19 +153,121 @@ absl::Status Attempt::FetchInto(PairSink& out) {
   return absl::OkStatus();
 }
 
-absl::Status Attempt::WriteOutput(
-    const std::function<absl::Status(ByteSink&)>& write) {
+absl::Status Attempt::ProduceText(ByteSink& out) {
+  if (program_ == nullptr) return handed_->CopyTo(out);
+  return input_ ? program_->MapToOutput(*input_, out)
+                : program_->Reduce(*groups_, out);
+}
+
+absl::Status Attempt::ProducePairs(PairSink& out) {
+  return input_ ? program_->Map(*input_, out)
+                : program_->ReduceToPairs(*groups_, out);
+}
+
+absl::Status Attempt::MapAndCombine(Memory memory, PairSink& out) {
+  if (program_->traits().combiner() != Traits::OWN_COMBINER) {
+    return MapAndCollect(memory, out);
+  }
+  ExternalSorter sorter(context_, Carve(memory, memory.size() / 3),
+                        ends_.spill_dir);
+  MR_RETURN_IF_ERROR(MapAndCollect(memory, sorter));
+  Grouper groups(sorter, PrefixRule(), context_.progress);
+  MR_RETURN_IF_ERROR(program_->Combine(groups, out));
+  stats().set_bytes_spilled(sorter.bytes_spilled());
+  return absl::OkStatus();
+}
+
+absl::Status Attempt::MapAndCollect(Memory memory, PairSink& out) {
+  const double all_bytes = 1 + EstimateRecordBytes(task_.records().split());
+  std::function<double()> fraction_done;
+  if (ends_.records == nullptr) {  // A stream's length is unknown.
+    fraction_done = [&] { return input_->bytes() / all_bytes; };
+  }
+  const std::unique_ptr<Collector> collector =
+      Collector::Create({program_->traits().combiner(), memory, fraction_done,
+                         program_->traits().mixed_values()},
+                        out);
+  uint64_t count = 0;
+  PairsTo counted([&](std::span<const Pair> pairs) {
+    count += pairs.size();
+    return collector->Add(pairs);
+  });
+  MR_RETURN_IF_ERROR(program_->Map(*input_, counted));
+  stats().set_records_out(count);
+  return collector->Finish();
+}
+
+absl::Status Attempt::RunIntoSink(Memory memory) {
+  if (ends_.text_sink != nullptr) return ProduceText(*ends_.text_sink);
+  if (ends_.pair_sink != nullptr) {
+    // Without a combiner, collecting would make lists, which only we can read.
+    return ends_.combines &&
+                   program_->traits().combiner() != Traits::NO_COMBINER
+               ? MapAndCombine(memory, *ends_.pair_sink)
+               : ProducePairs(*ends_.pair_sink);
+  }
+  switch (task_.sink().kind_case()) {
+    case Sink::kSample:
+      return Sample();
+    case Sink::kPartitions:
+      return WritePartitions(memory);
+    case Sink::kHandover:
+      return WriteHandover();
+    default:
+      return WriteResult();
+  }
+}
+
+absl::Status Attempt::Sample() {
+  Sampler sampler{PrefixRule(program_->traits().key_prefix())};
+  Forgiving input(*input_);
+  MR_RETURN_IF_ERROR(program_->Map(input, sampler));
+  const double scale = (1.0 + EstimateRecordBytes(task_.records().split())) /
+                       (1 + input_->bytes());
+  sampler.Summarize(task_.sink().sample().keys(), std::max(scale, 1.0),
+                    success_);
+  return absl::OkStatus();
+}
+
+absl::Status Attempt::WritePartitions(Memory memory) {
+  const Sink::Partitions& sink = task_.sink().partitions();
+  MR_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(ends_.output));
+  BlockWriter blocks(
+      output.file(), 0, sink.count(),
+      Carve(memory, BlockWriter::MemoryWanted(sink.count(), memory.size() / 4)),
+      context_.spec.compress_scratch());
+  Partitioner partitioner(*program_, sink, blocks);
+  MR_RETURN_IF_ERROR(MapAndCombine(memory, partitioner));
+  MR_RETURN_IF_ERROR(blocks.Flush());
+  MR_RETURN_IF_ERROR(
+      WriteIndex(output.file(), blocks.offset(), blocks.extents()));
+  stats().set_bytes_out(blocks.offset());
+  success_.set_digest(blocks.digest());
+  return output.Commit(Durability::kUnsynced);
+}
+
+absl::Status Attempt::WriteHandover() {
+  MR_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(ends_.output));
+  HandoverWriter writer(output.file(), task_.sink().handover().part_bytes(),
+                        context_.spec.compress_scratch());
+  MR_RETURN_IF_ERROR(program_->traits().gives_pairs() ? ProducePairs(writer)
+                                                      : ProduceText(writer));
+  MR_RETURN_IF_ERROR(writer.Finish(success_));
+  return output.Commit(Durability::kUnsynced);
+}
+
+absl::Status Attempt::WriteResult() {
   MR_ASSIGN_OR_RETURN(
       const std::unique_ptr<OutputWriter> output,
-      OutputWriter::Create(files_.output, context_.job.output_codec()));
+      OutputWriter::Create(ends_.output, context_.spec.output_codec()));
   BytesTo counted([&](std::string_view bytes) {
     stats().set_records_out(stats().records_out() + CountLines(bytes).newlines);
     stats().set_bytes_out(stats().bytes_out() + bytes.size());
     return output->Write(bytes);
   });
-  MR_RETURN_IF_ERROR(write(counted));
-  MR_RETURN_IF_ERROR(output->Commit(files_.durability));
-  MR_ASSIGN_OR_RETURN(*success_.mutable_seal(), output->Seal());
+  MR_RETURN_IF_ERROR(ProduceText(counted));
+  MR_ASSIGN_OR_RETURN(*success_.mutable_seal(),
+                      output->Commit(ends_.durability));
   return absl::OkStatus();
 }
 
@@ -203,7 +278,7 @@ TaskOutcome Attempt::Outcome(const absl::Status& status) const {
     return outcome;
   }
   Success& success = *outcome.mutable_success() = success_;
-  if (context_.task.phase() == PHASE_SAMPLE) return outcome;
+  if (task_.sink().has_sample() || IsSetUp(task_)) return outcome;
   for (const auto& [name, value] : context_.counters) {
     CounterValue& counter = *success.add_counters();
     counter.set_name(name);
@@ -219,13 +294,21 @@ TaskOutcome Attempt::Outcome(const absl::Status& status) const {
 
 Failure Attempt::Explain(const absl::Status& status) const {
   Failure failure;
-  failure.set_kind(lost_map_ ? Failure::LOST_MAP_OUTPUT
-                             : KindOf(status.code()));
-  failure.set_lost_map(lost_map_.value_or(0));
+  const std::optional<uint32_t> lost =
+      handed_ ? handed_->lost_piece() : lost_map_;
+  failure.set_kind(lost ? Failure::LOST_INPUT : KindOf(status.code()));
+  failure.set_lost_input(lost.value_or(0));
   failure.set_message(MessageOf(status).substr(0, kLongestMessage));
   failure.set_stderr_tail(context_.stderr_tail);
-  if (failure.kind() == Failure::FAULT) {
-    BlameFault(program_, input_ ? &*input_ : nullptr, failure);
+  if (failure.kind() != Failure::FAULT || program_ == nullptr) return failure;
+  if (input_) {
+    failure.mutable_records()->Add(input_->passed().begin(),
+                                   input_->passed().end());
+  }
+  if (status.message().empty() && !failure.records().empty()) {
+    failure.set_message(failure.records(0).message());
+  } else {
+    BlameFault(*program_, input_ ? &*input_ : nullptr, failure);
   }
   return failure;
 }

@@ -17,8 +17,9 @@ class SortingShuffle : public GroupSorter {
         sorter_(context, memory, spill_dir),
         grouper_(sorter_, PrefixRule(traits.key_prefix()), context.progress) {
     if (!collects_) return;
-    collector_ =
-        Collector::Create({traits.combiner(), table_memory_, nullptr}, sorter_);
+    collector_ = Collector::Create(
+        {traits.combiner(), table_memory_, nullptr, traits.mixed_values()},
+        sorter_);
   }
 
   absl::Status Add(std::span<const Pair> pairs) override {

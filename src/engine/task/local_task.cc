@@ -11,25 +11,14 @@
 namespace millrace {
 namespace {
 
-struct RunningTask {
-  std::string Blame(std::string message) const {
-    Failure failure;
-    failure.set_message(std::move(message));
-    BlameFault(program, input, failure);
-    return failure.message();
-  }
-
-  const Program& program;
-  const MapInput* input;
-};
-
-const RunningTask* running_task = nullptr;
+const TaskRunner* running_task = nullptr;
+std::string_view running_prefix;
 
 void LogSuddenEnd(const std::string& how) {
   LogError(running_task == nullptr
                ? "the program " + how
-               : running_task->Blame(running_task->program.identity().name() +
-                                     " " + how));
+               : std::string(running_prefix) +
+                     running_task->DescribeSuddenEnd(how).failure().message());
 }
 
 bool WatchForSuddenEnds() {
@@ -47,26 +36,37 @@ bool WatchForSuddenEnds() {
 
 }  // namespace
 
-absl::Status RunLocalTask(Program& program, TaskContext& context,
-                          const MapInput* input,
-                          const std::function<absl::Status()>& body) {
+absl::StatusOr<Success> RunLocalTask(TaskRunner& runner, const StepSpec& spec,
+                                     Program& program, const Task& task,
+                                     const TaskEnds& ends,
+                                     const std::string& prefix) {
   [[maybe_unused]] static const bool kWatching = WatchForSuddenEnds();
-  const RunningTask task = {program, input};
-  running_task = &task;
-  absl::Status status = program.BeginTask(context);
-  if (status.ok()) status = body();
-  if (absl::IsAborted(status)) {
-    status = absl::AbortedError(task.Blame(MessageOf(status)));
-  }
-  program.EndTask();
+  Progress unwatched;
+  running_prefix = prefix;
+  running_task = &runner;
+  TaskOutcome outcome = runner.Run(spec, &program, task, ends, unwatched);
   running_task = nullptr;
-  return status;
+  if (outcome.has_success()) return std::move(*outcome.mutable_success());
+  const Failure& failure = outcome.failure();
+  std::string message = prefix + failure.message();
+  if (!failure.stderr_tail().empty()) {
+    message += ". The end of its stderr:\n" + failure.stderr_tail();
+  }
+  if (failure.kind() == Failure::FAULT) return absl::AbortedError(message);
+  return failure.kind() == Failure::BAD_INPUT
+             ? absl::InvalidArgumentError(message)
+             : absl::UnavailableError(message);
 }
 
-Task TaskForStream(const std::string& name) {
+Task MapTaskFor(const std::string& name) {
   Task task;
-  task.set_phase(PHASE_MAP);
-  task.mutable_split()->add_pieces()->set_name(name);
+  task.mutable_records()->mutable_split()->add_pieces()->set_name(name);
+  return task;
+}
+
+Task ReduceTask() {
+  Task task;
+  task.mutable_partition();
   return task;
 }
 

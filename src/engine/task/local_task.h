@@ -4,19 +4,18 @@
 #ifndef MILLRACE_ENGINE_TASK_LOCAL_TASK_H_
 #define MILLRACE_ENGINE_TASK_LOCAL_TASK_H_
 
-#include <functional>
-
 #include "base/workspace.h"
-#include "engine/task/map_input.h"
+#include "engine/task/task_runner.h"
 
 namespace millrace {
 
-// Runs `body` as one task, with a fresh instance of the user's code. A fault is
-// returned with its key or its place in `input`, which may be null. A crash is
-// logged likewise and ends the process, as does a call of exit().
-absl::Status RunLocalTask(Program& program, TaskContext& context,
-                          const MapInput* input,
-                          const std::function<absl::Status()>& body);
+// Runs a task whose `ends` are streams, and turns a failure into a status. A
+// crash is logged with its place and ends the process, as does a call of
+// exit(). Each message starts with `prefix`.
+absl::StatusOr<Success> RunLocalTask(TaskRunner& runner, const StepSpec& spec,
+                                     Program& program, const Task& task,
+                                     const TaskEnds& ends,
+                                     const std::string& prefix = "");
 
 // A stream cannot be read again with more room to decompress it, so a fixed
 // part of `workspace` is kept for that. Spare its `bytes`.
@@ -25,8 +24,10 @@ inline WindowRoom RoomForStream(const Workspace& workspace) {
   return {workspace.MostSpared(kShare), kShare};
 }
 
-// A map task whose one piece has this name, for a MapInput that reads no file.
-Task TaskForStream(const std::string& name);
+// A map task whose one piece has this name, for records that come from no file.
+Task MapTaskFor(const std::string& name);
+// A reduce task, for pairs or groups that come from no map.
+Task ReduceTask();
 
 }  // namespace millrace
 

@@ -8,17 +8,12 @@
 
 namespace millrace {
 
-namespace {
-
-bool IsNarrowed(const Task& task) {
-  return task.narrow() || !task.skip().empty();
-}
-
-}  // namespace
-
-MapInput::MapInput(const JobSpec& job, const Task& task,
-                   std::unique_ptr<ChunkSource> source)
-    : task_(task), places_(job, task.split()), source_(std::move(source)) {
+MapInput::MapInput(const StepSpec& spec, const Task::Records& task,
+                   ChunkSource& source)
+    : task_(task),
+      places_(spec, task.split()),
+      kind_(RecordKind::Of(spec.input_format())),
+      source_(source) {
   for (const RecordId& record : task.skip()) {
     to_skip_.emplace(record.piece(), record.ordinal());
   }
@@ -26,7 +21,7 @@ MapInput::MapInput(const JobSpec& job, const Task& task,
 
 absl::Status MapInput::NextChunk() {
   current_.reset();
-  MR_ASSIGN_OR_RETURN(const Chunk* chunk, source_->Next());
+  MR_ASSIGN_OR_RETURN(const Chunk* chunk, source_.Next());
   if (chunk == nullptr) return absl::OkStatus();
   current_ = *chunk;
   records_ += chunk->records;
@@ -35,24 +30,23 @@ absl::Status MapInput::NextChunk() {
 }
 
 void MapInput::CutRecord() {
-  const std::string_view text = View(uncut_.text);
-  size_t size = uncut_.records == 1 ? text.size() : uncut_.record_bytes;
-  for (uint32_t line = 0; line < uncut_.lines_per_record; ++line) {
-    size = std::min(text.find('\n', size), text.size() - 1) + 1;
-  }
   current_ = uncut_;
-  current_->text.size = size;
   current_->records = 1;
-  uncut_.text = Bytes(text.substr(size));
+  if (uncut_.pairs != nullptr) {
+    current_->pair_count = 1;
+    ++uncut_.pairs;
+  } else {
+    const std::string_view text = View(uncut_.text);
+    current_->text.size = kind_->FirstSize(text);
+    uncut_.text = Bytes(text.substr(current_->text.size));
+  }
   uncut_.starts_file = 0;
   ++uncut_.first_record;
   --uncut_.records;
 }
 
 absl::StatusOr<const Chunk*> MapInput::Next() {
-  if (std::exchange(repeat_, false)) return &*current_;
-  faults_ = 0;
-  if (!IsNarrowed(task_) || task_.phase() != PHASE_MAP) {
+  if (!task_.narrow()) {
     MR_RETURN_IF_ERROR(NextChunk());
     return current_ ? &*current_ : nullptr;
   }
@@ -71,23 +65,12 @@ absl::StatusOr<const Chunk*> MapInput::Next() {
 }
 
 absl::Status MapInput::OnFault(absl::Status fault) {
-  // A sample need not be whole, and the map will meet the same fault.
-  if (task_.phase() == PHASE_SAMPLE) return absl::OkStatus();
-  if (!IsNarrowed(task_) || task_.skip_allowance() == 0) {
-    return fault;
-  }
-  tainted_ = true;
-  repeat_ = ++faults_ == 1;
-  if (repeat_) return absl::OkStatus();
-  SkippedRecord& skipped = skipped_.emplace_back();
-  *skipped.mutable_record() = CurrentRecord();
-  skipped.set_message(
-      MessageOf(WithContext(fault, places_.Describe(skipped.record()))));
-  if (skipped_.size() <= task_.skip_allowance()) return absl::OkStatus();
-  return absl::InvalidArgumentError(fmt::format(
-      "{}; --skip-bad-records has allowed this task {} bad records, and that "
-      "is one more",
-      skipped.message(), task_.skip_size() + task_.skip_allowance()));
+  if (passed_.size() == task_.faults_to_pass()) return fault;
+  BadRecord& bad = passed_.emplace_back();
+  *bad.mutable_record() = CurrentRecord();
+  bad.set_message(
+      MessageOf(WithContext(fault, places_.Describe(bad.record()))));
+  return absl::OkStatus();
 }
 
 RecordId MapInput::CurrentRecord() const {
@@ -100,14 +83,17 @@ RecordId MapInput::CurrentRecord() const {
 void MapInput::Locate(Failure& failure) const {
   std::string place(View(current_->file));
   if (current_->records == 1) {
-    *failure.mutable_record() = CurrentRecord();
-    place = places_.Describe(failure.record());
+    place = places_.Describe(CurrentRecord());
   } else if (current_->piece_offset == 0) {
     // Elsewhere, counting lines is slow.
     place = fmt::format("{} or a record soon after it",
                         places_.Describe(CurrentRecord()));
   }
   failure.set_message(fmt::format("{}: {}", place, failure.message()));
+  if (current_->records > 1) return;
+  BadRecord& bad = *failure.add_records();
+  *bad.mutable_record() = CurrentRecord();
+  bad.set_message(failure.message());
 }
 
 void BlameFault(const Program& program, const MapInput* input,

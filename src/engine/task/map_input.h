@@ -10,16 +10,18 @@
 #include <vector>
 
 #include "program/program.h"
+#include "records/format/record_kind.h"
 #include "records/format/split_reader.h"
 
 namespace millrace {
 
 // Passes on the chunks of `source`. For a narrowed task it cuts them into
-// single records, leaves out those to skip, and skips more as the task allows.
+// single records, leaves out those to skip, and lets Map go on from as many
+// faults as the task allows.
 class MapInput : public ChunkSource {
  public:
-  MapInput(const JobSpec& job, const Task& task,
-           std::unique_ptr<ChunkSource> source);
+  MapInput(const StepSpec& spec, const Task::Records& task,
+           ChunkSource& source);
 
   absl::StatusOr<const Chunk*> Next() override;
   absl::Status OnFault(absl::Status fault) override;
@@ -27,31 +29,29 @@ class MapInput : public ChunkSource {
   // Blames `failure` on the chunk last given out.
   void Locate(Failure& failure) const;
 
-  // Whether Map went on after a fault. It may have emitted, counted or
-  // remembered part of the record, so only `skipped` is of any use.
-  bool tainted() const { return tainted_; }
+  // The records that Map went on from. It may have emitted, counted or
+  // remembered part of each, so with any the attempt's output is of no use.
+  const std::vector<BadRecord>& passed() const { return passed_; }
+
   uint64_t records() const { return records_; }
   uint64_t bytes() const { return bytes_; }
-  const std::vector<SkippedRecord>& skipped() const { return skipped_; }
 
  private:
   absl::Status NextChunk();
   void CutRecord();
   RecordId CurrentRecord() const;
 
-  const Task& task_;
+  const Task::Records& task_;
   const RecordPlaces places_;
-  const std::unique_ptr<ChunkSource> source_;
+  const std::unique_ptr<RecordKind> kind_;
+  ChunkSource& source_;
   std::set<std::pair<uint32_t, uint64_t>> to_skip_;
-  std::vector<SkippedRecord> skipped_;
+  std::vector<BadRecord> passed_;
   uint64_t records_ = 0;
   uint64_t bytes_ = 0;
 
   std::optional<Chunk> current_;
   Chunk uncut_ = {};  // The rest of the chunk that `current_` was cut from.
-  int faults_ = 0;    // At `current_`.
-  bool repeat_ = false;
-  bool tainted_ = false;
 };
 
 // Adds to a fault of `program` the key, or the place in `input`, that it was

@@ -14,18 +14,19 @@
 
 namespace millrace {
 
-Partitioner::Partitioner(Program& program, const Task& task, BlockWriter& out)
+Partitioner::Partitioner(Program& program, const Sink::Partitions& sink,
+                         BlockWriter& out)
     : program_(program),
-      task_(task),
+      sink_(sink),
       out_(out),
       prefix_(program.traits().key_prefix()) {
-  if (!task.bounds().empty()) {
-    const std::string& first = *task.bounds().begin();
+  if (!sink.bounds().empty()) {
+    const std::string& first = *sink.bounds().begin();
     shared_start_.assign(
         first.begin(),
-        std::ranges::mismatch(first, *task.bounds().rbegin()).in1);
+        std::ranges::mismatch(first, *sink.bounds().rbegin()).in1);
   }
-  for (const std::string& bound : task.bounds()) {
+  for (const std::string& bound : sink.bounds()) {
     std::string rest = bound.substr(shared_start_.size());
     rest.resize(sizeof(uint64_t));
     bound_prefixes_.push_back(OrderedPrefix(rest.data(), rest.size()));
@@ -43,7 +44,7 @@ absl::Status Partitioner::Add(std::span<const Pair> pairs) {
 
 absl::Status Partitioner::Assign(std::span<const Pair> pairs,
                                  uint32_t* partitions) {
-  const uint64_t count = task_.partitions();
+  const uint64_t count = sink_.count();
   const PrefixRule prefix = prefix_;
   if (program_.traits().total_order()) {
     for (const Pair& pair : pairs) {
@@ -78,7 +79,7 @@ absl::Status Partitioner::Assign(std::span<const Pair> pairs,
 }
 
 inline uint32_t Partitioner::ByBounds(std::string_view key) const {
-  const auto& bounds = task_.bounds();
+  const auto& bounds = sink_.bounds();
   const size_t shared = shared_start_.size();
   if (shared > 0) {
     const int order = key.substr(0, shared).compare(shared_start_);

@@ -16,7 +16,7 @@ namespace millrace {
 
 class Partitioner : public PairSink {
  public:
-  Partitioner(Program& program, const Task& task, BlockWriter& out);
+  Partitioner(Program& program, const Sink::Partitions& sink, BlockWriter& out);
 
   absl::Status Add(std::span<const Pair> pairs) override;
 
@@ -25,7 +25,7 @@ class Partitioner : public PairSink {
   uint32_t ByBounds(std::string_view key) const;
 
   Program& program_;
-  const Task& task_;
+  const Sink::Partitions& sink_;
   BlockWriter& out_;
   const PrefixRule prefix_;
   // What all bounds start with, and their next 8 bytes, padded with the largest

@@ -1,7 +1,6 @@
 #include "gearman/protocol/socket.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,39 +9,10 @@
 #include <cerrno>
 #include <memory>
 
-#include "gearman/protocol/protocol.h"
+#include "base/tcp.h"
 
 namespace millrace::gearman {
 namespace {
-
-using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
-
-absl::StatusOr<AddressList> Resolve(const Endpoint& endpoint) {
-  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  if (const int error =
-          getaddrinfo(endpoint.host.empty() ? nullptr : endpoint.host.c_str(),
-                      std::to_string(endpoint.port).c_str(), &hints, &first)) {
-    return absl::UnavailableError(
-        fmt::format("cannot find {}: {}", endpoint.host, gai_strerror(error)));
-  }
-  return AddressList(first, freeaddrinfo);
-}
-
-// A socket address for the system to fill in.
-struct Address {
-  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
-  Endpoint ToEndpoint() {
-    char host[NI_MAXHOST] = "";
-    char port[NI_MAXSERV] = "";
-    getnameinfo(get(), size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    return {host, static_cast<uint16_t>(LeadingNumber(port).value_or(0))};
-  }
-
-  sockaddr_storage storage = {};
-  socklen_t size = sizeof storage;
-};
 
 void SetOption(int fd, int level, int option, int value) {
   setsockopt(fd, level, option, &value, sizeof value);
@@ -72,12 +42,12 @@ absl::StatusOr<Listeners> Listen(const Endpoint& endpoint) {
         socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     SetOption(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     Tune(fd);  // Accepted sockets inherit this.
-    Address bound;
+    SocketAddress bound;
     if (fd >= 0 && bind(fd, at->ai_addr, at->ai_addrlen) == 0 &&
         listen(fd, SOMAXCONN) == 0 &&
         getsockname(fd, bound.get(), &bound.size) == 0) {
-      listeners.sockets.emplace_back(fd, bound.ToEndpoint().ToString());
-      listeners.port = bound.ToEndpoint().port;
+      listeners.sockets.emplace_back(fd, bound.Numeric().ToString());
+      listeners.port = bound.Numeric().port;
       if (any_port) break;
       continue;
     }
@@ -92,29 +62,17 @@ absl::StatusOr<Listeners> Listen(const Endpoint& endpoint) {
 }
 
 File Accept(const File& listener) {
-  Address peer;
+  SocketAddress peer;
   const int fd = accept4(listener.fd(), peer.get(), &peer.size,
                          SOCK_CLOEXEC | SOCK_NONBLOCK);
-  return fd < 0 ? File() : File(fd, peer.ToEndpoint().host);
+  return fd < 0 ? File() : File(fd, peer.Numeric().host);
 }
 
 absl::StatusOr<File> Connect(const Endpoint& endpoint) {
-  constexpr timeval kTimeout = {.tv_sec = 10};
-  MR_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(endpoint));
-  absl::Status failure;
-  for (const addrinfo* at = addresses.get(); at != nullptr; at = at->ai_next) {
-    File file(socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0),
-              endpoint.ToString());
-    setsockopt(file.fd(), SOL_SOCKET, SO_SNDTIMEO, &kTimeout, sizeof kTimeout);
-    if (connect(file.fd(), at->ai_addr, at->ai_addrlen) == 0) {
-      Tune(file.fd());
-      fcntl(file.fd(), F_SETFL, O_NONBLOCK);
-      return file;
-    }
-    if (errno == EINPROGRESS) errno = ETIMEDOUT;
-    failure = ErrnoError("connect to", file.name());
-  }
-  return failure;
+  MR_ASSIGN_OR_RETURN(File socket, Connect(endpoint, std::chrono::seconds(10)));
+  Tune(socket.fd());
+  fcntl(socket.fd(), F_SETFL, O_NONBLOCK);
+  return socket;
 }
 
 }  // namespace millrace::gearman

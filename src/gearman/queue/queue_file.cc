@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -19,9 +18,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "base/atomic_file.h"
 #include "base/log.h"
-#include "gearman/protocol/protocol.h"
+#include "store/atomic_file.h"
+#include "store/log_file.h"
 
 namespace millrace::gearman {
 namespace {
@@ -31,55 +30,23 @@ constexpr uint64_t kVersion = 1;
 // For frames, and for blocks that are partly used.
 constexpr uint64_t kSlackBytes = 64 << 10;
 
-std::string FirstLine() { return fmt::format("{}{}\n", kFormatName, kVersion); }
-
-struct FrameHeader {
-  // Seeded with the frame's place, so that a payload cannot pass for a frame.
-  uint64_t OwnHash(uint64_t offset) const {
-    return XXH3_64bits_withSeed(this, offsetof(FrameHeader, own_hash), offset);
-  }
-
-  uint64_t size;
-  uint64_t records_hash;
-  uint64_t own_hash;
-};
+std::string FirstLine() { return FirstLineOfLog(kFormatName, kVersion); }
 
 // Writes at the end of `file`, which is at `offset`, and advances that.
 absl::Status WriteFrame(const File& file, std::string_view records,
                         uint64_t& offset) {
-  FrameHeader header = {records.size(),
-                        XXH3_64bits(records.data(), records.size())};
-  header.own_hash = header.OwnHash(offset);
-  MR_RETURN_IF_ERROR(
-      file.Write({reinterpret_cast<const char*>(&header), sizeof header}));
-  offset += sizeof header + records.size();
+  MR_RETURN_IF_ERROR(file.Write(FrameHeader(records, offset)));
+  offset += kFrameHeaderBytes + records.size();
   return file.Write(records);
 }
 
-// The records of the frame at `offset`, if an intact one is there.
-std::optional<std::string_view> FrameAt(std::string_view file, size_t offset) {
-  FrameHeader header;
-  if (file.size() - offset < sizeof header) return std::nullopt;
-  std::memcpy(&header, &file[offset], sizeof header);
-  if (header.own_hash != header.OwnHash(offset)) return std::nullopt;
-  const auto records = file.substr(offset + sizeof header, header.size);
-  if (XXH3_64bits(records.data(), records.size()) != header.records_hash) {
-    return std::nullopt;
-  }
-  return records;
-}
-
 absl::Status CheckFormat(std::string_view file) {
-  if (file.starts_with(FirstLine())) return absl::OkStatus();
-  if (file.starts_with(kFormatName)) {
-    const auto version = LeadingNumber(file.substr(kFormatName.size()));
-    if (version > kVersion) {
-      return absl::InvalidArgumentError(fmt::format(
-          "it has format version {}, and Millrace {} reads up to version {}",
-          *version, MILLRACE_VERSION, kVersion));
-    }
-  }
-  return absl::DataLossError("it is not a queue file");
+  const std::optional<uint64_t> version = VersionOfLog(file, kFormatName);
+  if (version == kVersion) return absl::OkStatus();
+  if (version < kVersion) return absl::DataLossError("it is not a queue file");
+  return absl::InvalidArgumentError(fmt::format(
+      "it has format version {}, and Millrace {} reads up to version {}",
+      *version, MILLRACE_VERSION, kVersion));
 }
 
 absl::Status Damaged(size_t offset) {
@@ -98,7 +65,7 @@ absl::StatusOr<size_t> ForEachRecord(std::string_view file,
   constexpr ptrdiff_t kReleaseBytes = 2 << 20;
   char* resident = const_cast<char*>(file.data());
   while (auto records = FrameAt(file, end)) {
-    const size_t frame_size = sizeof(FrameHeader) + records->size();
+    const size_t frame_size = kFrameHeaderBytes + records->size();
     while (!records->empty()) {
       const std::optional<Record> record = ParseRecord(*records);
       if (!record) return Damaged(end);
@@ -207,8 +174,7 @@ absl::Status QueueFile::Load(const Visitor& restore) {
 }
 
 absl::Status QueueFile::Reopen() {
-  MR_ASSIGN_OR_RETURN(File file, File::Open(path(), O_WRONLY | O_APPEND));
-  if (ftruncate(file.fd(), size_) != 0) return ErrnoError("write", path());
+  MR_ASSIGN_OR_RETURN(File file, ContinueLog(path(), size_));
   MR_RETURN_IF_ERROR(file.Sync());
   MR_RETURN_IF_ERROR(SyncDirectory(dir_));
   file_ = std::move(file);
@@ -230,7 +196,7 @@ absl::Status QueueFile::CheckFreeSpace(uint64_t bytes) const {
 
 absl::Status QueueFile::Reserve(uint64_t bytes, uint64_t jobs) {
   const uint64_t end =
-      size_ + bytes + jobs * (sizeof(FrameHeader) + kRemovalBytes);
+      size_ + bytes + jobs * (kFrameHeaderBytes + kRemovalBytes);
   if (end + kSlackBytes / 2 <= reserved_end_) return absl::OkStatus();
   const uint64_t start = std::max(reserved_end_, size_);
   if (fallocate(file_.fd(), FALLOC_FL_KEEP_SIZE, start,
@@ -248,10 +214,10 @@ absl::Status QueueFile::Append(const ChangeBatch& batch) {
   (live += batch.added) -= batch.removed;
   if (batch.added.jobs > 0) {
     // A rewrite copies all the unfinished jobs, so they count again.
-    MR_RETURN_IF_ERROR(CheckFreeSpace(
-        batch.records.size() + live.bytes +
-        batch.added.jobs * (sizeof(FrameHeader) + kRemovalBytes) +
-        2 * kSlackBytes));
+    MR_RETURN_IF_ERROR(
+        CheckFreeSpace(batch.records.size() + live.bytes +
+                       batch.added.jobs * (kFrameHeaderBytes + kRemovalBytes) +
+                       2 * kSlackBytes));
     MR_RETURN_IF_ERROR(Reserve(batch.records.size(), live.jobs));
   }
   absl::Cleanup start_afresh = [&] { file_ = File(); };
@@ -275,7 +241,7 @@ absl::Status QueueFile::Store(ChangeBatch& batch) {
       }
     }
     if (dead_bytes() >
-        live_.bytes / 4 + FirstLine().size() + 2 * sizeof(FrameHeader)) {
+        live_.bytes / 4 + FirstLine().size() + 2 * kFrameHeaderBytes) {
       Rewrite({}).IgnoreError();  // If it mattered, Append fails too.
     }
     MR_RETURN_IF_ERROR(Append(batch));

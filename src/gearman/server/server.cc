@@ -129,7 +129,6 @@ class Server {
 
 absl::Status Server::Run(std::optional<QueueFile> queue) {
   const sigset_t stop_signals = StopSignals();
-  std::signal(SIGXFSZ, SIG_IGN);  // The write fails, as on a full disk.
   std::signal(SIGPIPE, SIG_IGN);
   signals_ = File(signalfd(-1, &stop_signals, SFD_CLOEXEC), "signals");
   epoll_ = File(epoll_create1(EPOLL_CLOEXEC), "epoll");

@@ -1,7 +1,7 @@
 #include "gearman/worker/payload_runner.h"
 
 #include "base/environment.h"
-#include "engine/task/fit_job.h"
+#include "engine/task/fit_step.h"
 #include "engine/task/group_sorter.h"
 #include "gearman/protocol/protocol.h"
 #include "gearman/worker/sub_job_payload.h"
@@ -30,7 +30,7 @@ absl::Status CheckResultSize(size_t bytes) {
 }
 
 absl::StatusOr<std::unique_ptr<PayloadRunner>> PayloadRunner::Create(
-    const std::string& plugin, JobSpec job, size_t memory) {
+    const std::string& plugin, StepSpec spec, size_t memory) {
   MR_ASSIGN_OR_RETURN(std::unique_ptr<Program> program, LoadPlugin(plugin));
   const Traits& traits = program->traits();
   if (!traits.has_reduce()) {
@@ -40,43 +40,40 @@ absl::StatusOr<std::unique_ptr<PayloadRunner>> PayloadRunner::Create(
     return absl::InvalidArgumentError(
         plugin + " takes several inputs, and a Gearman job has one payload");
   }
-  MR_RETURN_IF_ERROR(FitJob(program->identity(), job));
+  MR_RETURN_IF_ERROR(FitStep(program->identity(), spec));
   return std::unique_ptr<PayloadRunner>(
-      new PayloadRunner(std::move(program), std::move(job), memory));
+      new PayloadRunner(std::move(program), std::move(spec), memory));
 }
 
-PayloadRunner::PayloadRunner(std::unique_ptr<Program> program, JobSpec job,
+PayloadRunner::PayloadRunner(std::unique_ptr<Program> program, StepSpec spec,
                              size_t memory)
     : program_(std::move(program)),
-      job_(std::move(job)),
-      task_(TaskForStream(std::string(kPayloadName))),
+      spec_(std::move(spec)),
+      map_task_(MapTaskFor(std::string(kPayloadName))),
       workspace_(memory),
       spill_dir_(TemporaryFolder()) {}
-
-absl::Status PayloadRunner::RunTask(const MapInput* input,
-                                    const std::function<absl::Status()>& body) {
-  absl::Status status = RunLocalTask(*program_, context_, input, body);
-  context_.counters.clear();  // The protocol has no place for them.
-  return status;
-}
 
 absl::StatusOr<std::string> PayloadRunner::Map(std::string_view payload,
                                                const GroupUser& use) {
   WindowRoom room = RoomForStream(workspace_);
   MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room.bytes));
-  const auto shuffle =
+  const auto sorter =
       GroupSorter::Create(program_->traits(), context_, memory, spill_dir_);
-  MapInput input(job_, task_,
-                 ReadBytes(job_.input_format(), kPayloadName, payload, &room));
+  const auto records =
+      ReadBytes(spec_.input_format(), kPayloadName, payload, &room);
+  // The protocol has no place for counters.
   MR_RETURN_IF_ERROR(
-      RunTask(&input, [&] { return program_->Map(input, *shuffle); }));
-  return use(*shuffle);
+      RunLocalTask(runner_, spec_, *program_, map_task_,
+                   {.records = records.get(), .pair_sink = sorter.get()})
+          .status());
+  return use(*sorter);
 }
 
 absl::StatusOr<std::string> PayloadRunner::Reduce(GroupSource& groups) {
   ResultSink sink;
-  MR_RETURN_IF_ERROR(
-      RunTask(nullptr, [&] { return program_->Reduce(groups, sink); }));
+  MR_RETURN_IF_ERROR(RunLocalTask(runner_, spec_, *program_, reduce_task_,
+                                  {.groups = &groups, .text_sink = &sink})
+                         .status());
   return std::move(sink.result);
 }
 

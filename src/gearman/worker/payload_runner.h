@@ -23,7 +23,7 @@ class PayloadRunner {
 
   // Refuses a plugin that cannot make a result from one payload.
   static absl::StatusOr<std::unique_ptr<PayloadRunner>> Create(
-      const std::string& plugin, JobSpec job, size_t memory);
+      const std::string& plugin, StepSpec spec, size_t memory);
 
   const std::string& plugin_name() const { return program_->identity().name(); }
 
@@ -35,16 +35,15 @@ class PayloadRunner {
   absl::StatusOr<std::string> ReduceLines(std::string_view payload);
 
  private:
-  PayloadRunner(std::unique_ptr<Program> program, JobSpec job, size_t memory);
-
-  absl::Status RunTask(const MapInput* input,
-                       const std::function<absl::Status()>& body);
+  PayloadRunner(std::unique_ptr<Program> program, StepSpec spec, size_t memory);
 
   const std::unique_ptr<Program> program_;
-  const JobSpec job_;
-  const Task task_;
+  const StepSpec spec_;
+  const Task map_task_;
+  const Task reduce_task_ = ReduceTask();
   Progress progress_;
-  TaskContext context_ = {job_, task_, progress_};
+  TaskContext context_ = {spec_, map_task_, progress_};  // For sorting.
+  TaskRunner runner_{Workspace::kSmallest};
   Workspace workspace_;
   const std::string spill_dir_;
 };

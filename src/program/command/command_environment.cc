@@ -26,19 +26,24 @@ absl::Status OnlyAVariable(std::string_view setting, std::string_view option) {
 }  // namespace
 
 ChildProcess::Variables TaskVariables(const TaskContext& context) {
-  const JobSpec& job = context.job;
+  const StepSpec& spec = context.spec;
   const Task& task = context.task;
   ChildProcess::Variables variables;
-  for (const Setting& setting : job.settings()) {
+  for (const Setting& setting : spec.settings()) {
     variables[VariableName(setting.name())] = setting.value();
   }
-  for (const SideFile& file : job.side_files()) {
+  for (const SideFile& file : spec.side_files()) {
     variables[VariableName("millrace_side_" + file.name())] = file.path();
   }
-  const bool is_map = task.phase() != PHASE_REDUCE;
-  const std::string id = fmt::format("{}_{}_{:06}", job.job_id(),
+  const bool is_map = !task.has_partition();
+  const std::string id = fmt::format("{}_{}_{:06}", spec.job_id(),
                                      is_map ? 'm' : 'r', task.index());
-  variables["mapreduce_job_id"] = "job_" + job.job_id();
+  variables["millrace_round"] = std::to_string(task.round().number());
+  for (const CounterValue& counter : task.round().last_counters()) {
+    variables[VariableName("millrace_last_" + counter.name())] =
+        std::to_string(counter.value());
+  }
+  variables["mapreduce_job_id"] = "job_" + spec.job_id();
   variables["mapreduce_task_id"] = "task_" + id;
   variables["mapreduce_task_attempt_id"] =
       fmt::format("attempt_{}_{}", id, task.attempt().serial());
@@ -57,8 +62,8 @@ ChildProcess::Variables WithInputVariables(ChildProcess::Variables variables,
 }
 
 absl::Status CheckHadoopSettings(const TaskContext& context) {
-  const JobSpec& job = context.job;
-  const Commands& commands = job.commands();
+  const StepSpec& spec = context.spec;
+  const Commands& commands = spec.program().commands();
   struct Counterpart {
     std::string_view setting;
     std::string_view option;
@@ -79,17 +84,21 @@ absl::Status CheckHadoopSettings(const TaskContext& context) {
       {"mapred.text.key.comparator.options", "--sort", order},
   }};
   if (commands.reducer().empty()) return absl::OkStatus();
-  for (const Setting& setting : job.settings()) {
-    if ((setting.name() == "mapreduce.job.reduces" ||
+  const uint32_t partitions =
+      std::max(context.task.partition().count(),
+               context.task.sink().partitions().count());
+  for (const Setting& setting : spec.settings()) {
+    if (partitions > 0 &&
+        (setting.name() == "mapreduce.job.reduces" ||
          setting.name() == "mapred.reduce.tasks") &&
-        setting.value() != std::to_string(context.task.partitions())) {
+        setting.value() != std::to_string(partitions)) {
       return OnlyAVariable(setting.name(),
                            setting.value() == "0" ? "no --reducer" : "-r");
     }
   }
   for (const auto& [setting, option, given] : counterparts) {
     if (!given &&
-        std::ranges::count(job.settings(), setting, &Setting::name) > 0) {
+        std::ranges::count(spec.settings(), setting, &Setting::name) > 0) {
       return OnlyAVariable(setting, option);
     }
   }

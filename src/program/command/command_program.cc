@@ -85,13 +85,13 @@ class CommandProgram : public Program {
   }
 
  private:
-  const InputFormat& format() const { return context_->job.input_format(); }
+  const InputFormat& format() const { return context_->spec.input_format(); }
 
   absl::Status Prepare(std::string_view role, const std::string& text,
                        std::optional<ShellCommand>& command) const {
     if (command) return absl::OkStatus();
     absl::StatusOr<ShellCommand> prepared =
-        ShellCommand::Prepare(text, context_->job, TaskVariables(*context_));
+        ShellCommand::Prepare(text, context_->spec, TaskVariables(*context_));
     MR_RETURN_IF_ERROR(
         WithContext(prepared.status(),
                     fmt::format("the {} {} cannot run", role, Quoted(text))));
@@ -101,10 +101,10 @@ class CommandProgram : public Program {
 
   std::string DescribeTaskInput() const {
     const Task& task = context_->task;
-    if (task.split().pieces().empty()) {
+    if (task.records().split().pieces().empty()) {
       return fmt::format("partition {}", task.index());
     }
-    const auto& pieces = task.split().pieces();
+    const auto& pieces = task.records().split().pieces();
     if (pieces.size() == 1) return pieces[0].name();
     return fmt::format("{} to {}", pieces[0].name(), pieces.rbegin()->name());
   }

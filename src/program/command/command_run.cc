@@ -40,7 +40,7 @@ CommandRun::CommandRun(const Commands& commands, Invocation invocation,
 absl::Status CommandRun::Write(std::string_view bytes) {
   if (child_ == nullptr) {
     MR_ASSIGN_OR_RETURN(child_, ChildProcess::Start(invocation_.command.script,
-                                                    context_.job.working_dir(),
+                                                    context_.spec.working_dir(),
                                                     invocation_.variables));
     buffer_ = std::make_unique_for_overwrite<char[]>(kBufferBytes + MR_PADDING);
   }

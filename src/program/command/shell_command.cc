@@ -62,8 +62,8 @@ absl::Status CheckScript(const std::string& name, const fs::path& path) {
 // Answers questions about a command as its shell would.
 class Checker {
  public:
-  Checker(const JobSpec& job, const ChildProcess::Variables& variables)
-      : job_(job), variables_(variables), folder_(job.working_dir()) {}
+  Checker(const StepSpec& spec, const ChildProcess::Variables& variables)
+      : spec_(spec), variables_(variables), folder_(spec.working_dir()) {}
 
   absl::Status CheckSyntax(const std::string& text) const {
     MR_ASSIGN_OR_RETURN(const auto complaint, Complaint("set -n; " + text));
@@ -122,7 +122,7 @@ class Checker {
   }
 
   fs::path InJob(const std::string& name) const {
-    for (const SideFile& file : job_.side_files()) {
+    for (const SideFile& file : spec_.side_files()) {
       if (file.name() == name || fs::path(file.path()).filename() == name) {
         return file.path();
       }
@@ -145,7 +145,7 @@ class Checker {
     return std::string(absl::StripAsciiWhitespace({said.data(), size}));
   }
 
-  const JobSpec& job_;
+  const StepSpec& spec_;
   const ChildProcess::Variables& variables_;
   const fs::path folder_;
 };
@@ -153,9 +153,9 @@ class Checker {
 }  // namespace
 
 absl::StatusOr<ShellCommand> ShellCommand::Prepare(
-    const std::string& text, const JobSpec& job,
+    const std::string& text, const StepSpec& spec,
     const ChildProcess::Variables& variables) {
-  const Checker checker(job, variables);
+  const Checker checker(spec, variables);
   MR_RETURN_IF_ERROR(checker.CheckSyntax(text));
   ShellCommand command = {.text = text, .steps = FindShellSteps(text)};
   std::vector<std::string> paths;

@@ -17,7 +17,7 @@ struct ShellCommand {
   // cannot start. A name that is not on the PATH is looked for among the job's
   // side files, and then in its folder.
   static absl::StatusOr<ShellCommand> Prepare(
-      const std::string& text, const JobSpec& job,
+      const std::string& text, const StepSpec& spec,
       const ChildProcess::Variables& variables);
 
   std::string text;  // As the user gave it.

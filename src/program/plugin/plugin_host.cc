@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 #include <string>
@@ -42,9 +43,10 @@ class PluginProgram : public Program {
     current_key = {};
     in_map_ = false;
     host_error_ = absl::OkStatus();
+    asked_too_early_ = false;
     const absl::Status status = Check(plugin_.begin(&state_), "set-up");
     begun_ = status.ok();
-    return status;
+    return asked_too_early_ ? absl::OkStatus() : status;
   }
 
   void EndTask() override {
@@ -60,6 +62,7 @@ class PluginProgram : public Program {
 
   absl::Status Map(ChunkSource& input, PairSink& out) override {
     pairs_ = &out;
+    in_reduce_ = false;
     while (true) {
       MR_ASSIGN_OR_RETURN(const Chunk* chunk, input.Next());
       if (chunk == nullptr) break;
@@ -79,6 +82,13 @@ class PluginProgram : public Program {
   absl::Status Reduce(GroupSource& input, ByteSink& out) override {
     groups_ = &input;
     bytes_ = &out;
+    return Check(plugin_.reduce(state_), "Reduce");
+  }
+
+  absl::Status ReduceToPairs(GroupSource& input, PairSink& out) override {
+    groups_ = &input;
+    pairs_ = &out;
+    in_reduce_ = true;
     return Check(plugin_.reduce(state_), "Reduce");
   }
 
@@ -135,13 +145,29 @@ class PluginProgram : public Program {
     return Remember(context_->progress.Tick());
   }
 
-  const JobSpec& job() const { return context_->job; }
+  const StepSpec& spec() const { return context_->spec; }
 
   void Count(std::string_view counter, int64_t amount) {
     auto& counters = context_->counters;
     auto found = counters.find(counter);
     if (found == counters.end()) found = counters.emplace(counter, 0).first;
     found->second += amount;
+  }
+
+  uint32_t round_number() const {
+    return std::max(context_->task.round().number(), 1U);
+  }
+
+  // A trial set-up ends at the first question that has no answer yet.
+  int Counted(std::string_view name, bool so_far, int64_t& value) {
+    asked_too_early_ = IsSetUp(context_->task);
+    const Round& round = context_->task.round();
+    value = 0;
+    for (const CounterValue& counter :
+         so_far ? round.counters_so_far() : round.last_counters()) {
+      if (counter.name() == name) value = counter.value();
+    }
+    return asked_too_early_;
   }
 
   void ReportProgress(MrBytes status) {
@@ -158,7 +184,7 @@ class PluginProgram : public Program {
     in_map_ = true;
     const ChunkWords words(View(chunk.text));
     MR_RETURN_IF_ERROR(Check(plugin_.map(state_, &chunk), "Map"));
-    const InputFormat& format = job().input_format();
+    const InputFormat& format = spec().input_format();
     if (format.encoding() == "raw" || format.records() == InputFormat::FIXED ||
         !words.WereMisread()) {
       return absl::OkStatus();
@@ -172,6 +198,7 @@ class PluginProgram : public Program {
 
   // Makes `pairs` keep the promises in the plugin's traits, or says why not.
   absl::Status Conform(std::span<const Pair>& pairs) {
+    if (in_reduce_) return absl::OkStatus();
     if (plugin_.group_separator >= 0) {
       for (const Pair& pair : pairs) {
         if (KeyOf(pair).find(plugin_.group_separator) != std::string::npos) {
@@ -186,19 +213,22 @@ class PluginProgram : public Program {
 #pragma GCC unroll 8
     for (const Pair& pair : pairs) common_bits &= pair.value_size;
     if (common_bits == MR_NUMBER) return absl::OkStatus();
-    numbers_.assign(pairs.begin(), pairs.end());
-    for (Pair& pair : numbers_) {
-      if (IsNumber(pair)) continue;
-      const std::optional<int64_t> number = ParseInteger(ValueOf(pair));
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      if (IsNumber(pairs[i])) continue;
+      const std::optional<int64_t> number = ParseInteger(ValueOf(pairs[i]));
+      if (!number && plugin_.mixed_values != 0) continue;
       if (!number) {
         return absl::AbortedError(
             fmt::format("the value {} is not an integer, as kCombiner needs",
-                        Quoted(ValueOf(pair))));
+                        Quoted(ValueOf(pairs[i]))));
       }
-      pair.number = *number;
-      pair.value_size = MR_NUMBER;
+      if (pairs.data() != numbers_.data()) {
+        numbers_.assign(pairs.begin(), pairs.end());
+        pairs = numbers_;
+      }
+      numbers_[i].number = *number;
+      numbers_[i].value_size = MR_NUMBER;
     }
-    pairs = numbers_;
     return absl::OkStatus();
   }
 
@@ -224,6 +254,8 @@ class PluginProgram : public Program {
   void* state_ = nullptr;
   bool begun_ = false;
   bool in_map_ = false;
+  bool in_reduce_ = false;
+  bool asked_too_early_ = false;
 
   PairSink* pairs_ = nullptr;
   GroupSource* groups_ = nullptr;
@@ -241,7 +273,7 @@ class PluginProgram : public Program {
 MrBytes HostSetting(MrBytes name) {
   MrBytes value = {};
   if (running == nullptr) return value;
-  for (const auto& setting : running->job().settings()) {
+  for (const auto& setting : running->spec().settings()) {
     if (setting.name() == View(name)) value = Bytes(setting.value());
   }
   return value;
@@ -249,7 +281,7 @@ MrBytes HostSetting(MrBytes name) {
 
 MrBytes HostSideFilePath(MrBytes name) {
   if (running == nullptr) return {};
-  for (const auto& file : running->job().side_files()) {
+  for (const auto& file : running->spec().side_files()) {
     if (file.name() == View(name)) return Bytes(file.path());
   }
   return {};
@@ -285,6 +317,11 @@ const MrHost* HostFunctions() {
       .current_key = &current_key,
       .scan_spelled_words = HostScanWords,
       .usual_spelling = HostUsualSpelling,
+      .round_number = [] { return running->round_number(); },
+      .counted =
+          [](MrBytes counter, int so_far, int64_t* value) {
+            return running->Counted(View(counter), so_far != 0, *value);
+          },
   };
   return &kHost;
 }

@@ -104,8 +104,4 @@ std::unique_ptr<ByteSource> SourceOf(std::string_view bytes) {
   return std::make_unique<MemorySource>(bytes);
 }
 
-absl::Status BadInput(std::string_view name, std::string_view problem) {
-  return absl::InvalidArgumentError(fmt::format("{}: {}", name, problem));
-}
-
 }  // namespace millrace

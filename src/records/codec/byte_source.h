@@ -58,9 +58,6 @@ std::unique_ptr<ByteSource> Filtered(std::unique_ptr<Filter> filter,
 // `bytes` must outlive the result.
 std::unique_ptr<ByteSource> SourceOf(std::string_view bytes);
 
-// kInvalidArgument, with the message "NAME: PROBLEM".
-absl::Status BadInput(std::string_view name, std::string_view problem);
-
 }  // namespace millrace
 
 #endif  // MILLRACE_RECORDS_CODEC_BYTE_SOURCE_H_

@@ -14,13 +14,13 @@ namespace {
 constexpr uint64_t kDefaultRecordLimit = 64 << 20;
 constexpr uint64_t kDefaultFileLimit = 1 << 30;
 
-uint64_t MachineLimit() {
+}  // namespace
+
+uint64_t MachineRecordLimit() {
   static const uint64_t limit =
       std::min(UsableMemory(), UsableAddressSpace()) / 2;
   return limit;
 }
-
-}  // namespace
 
 uint64_t RecordLimit(const InputFormat& format) {
   uint64_t limit = format.max_record_bytes();
@@ -28,32 +28,7 @@ uint64_t RecordLimit(const InputFormat& format) {
     limit = format.records() == InputFormat::WHOLE_FILE ? kDefaultFileLimit
                                                         : kDefaultRecordLimit;
   }
-  return std::min(limit, MachineLimit());
-}
-
-absl::Status RecordTooLarge(const InputFormat& format, std::string_view name,
-                            uint64_t offset) {
-  const uint64_t limit = RecordLimit(format);
-  return BadInput(
-      name, fmt::format(
-                "the record at offset {}{} is larger than {} bytes; {}", offset,
-                format.records() == InputFormat::WHOLE_FILE
-                    ? ", which is the whole file,"
-                    : "",
-                limit,
-                limit < MachineLimit()
-                    ? "--max-record raises the limit"
-                    : "--max-record cannot go past half of the memory"));
-}
-
-absl::Status RecordIncomplete(const InputFormat& format, std::string_view name,
-                              uint64_t offset) {
-  const bool fixed = format.records() == InputFormat::FIXED;
-  return BadInput(
-      name,
-      fmt::format("the last record, at offset {}, has fewer than {} {}", offset,
-                  fixed ? format.record_bytes() : LinesPerRecord(format),
-                  fixed ? "bytes" : "lines"));
+  return std::min(limit, MachineRecordLimit());
 }
 
 absl::StatusOr<InputFormat> FormatFor(const Traits& traits,
@@ -92,6 +67,37 @@ uint64_t EstimateRecordBytes(const Split& split) {
   uint64_t bytes = 0;
   for (const Piece& piece : split.pieces()) bytes += EstimateRecordBytes(piece);
   return bytes;
+}
+
+bool IsPlainText(std::string_view head, bool is_whole_file) {
+  return PackingOfContents(head) == nullptr &&
+         !HasMacLineEnds(head, is_whole_file) &&
+         FindByteOrderMark(head).encoding.empty();
+}
+
+bool EachLineStandsAlone(const InputFormat& format) {
+  const std::string& encoding = format.encoding();
+  return LinesPerRecord(format) == 1 &&
+         (encoding.empty() || encoding == kUtf8 || encoding == kRawEncoding);
+}
+
+absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format) {
+  if (format.records() == InputFormat::WHOLE_FILE ||
+      CodecOf(file.name()) != CODEC_NONE) {
+    return false;
+  }
+  const std::string& encoding = format.encoding();
+  if (format.records() == InputFormat::FIXED || encoding == kRawEncoding) {
+    return true;
+  }
+  std::string buffer(kHeadBytes, '\0');
+  MR_ASSIGN_OR_RETURN(const std::string_view head, file.Read(0, buffer));
+  if (PackingOfName(file.name(), head) != nullptr ||
+      !IsPlainText(head, head.size() == file.size())) {
+    return false;
+  }
+  return encoding.empty() || encoding == kUtf8 ||
+         (FindByteOrderMark(head).bytes.empty() && IsSingleByte(encoding));
 }
 
 }  // namespace millrace

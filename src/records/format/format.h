@@ -10,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "base/status.h"
 #include "proto/job.pb.h"
+#include "records/format/line_ends.h"
+#include "store/stored_file.h"
 
 namespace millrace {
 
@@ -22,16 +24,10 @@ inline uint32_t LinesPerRecord(const InputFormat& format) {
   return std::max(format.lines_per_record(), 1U);
 }
 
+// What RecordLimit cannot pass, whatever the options.
+uint64_t MachineRecordLimit();
 // The size of the largest record, without its last line end.
 uint64_t RecordLimit(const InputFormat& format);
-
-// Refuses the record that starts at `offset` in the file `name`.
-absl::Status RecordTooLarge(const InputFormat& format, std::string_view name,
-                            uint64_t offset);
-
-// Refuses a file that ends inside the record that starts at `offset`.
-absl::Status RecordIncomplete(const InputFormat& format, std::string_view name,
-                              uint64_t offset);
 
 // The format that `traits` turn the user's choice into: the lab form takes
 // whole files.
@@ -40,6 +36,18 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
 // About how many bytes of records `split` holds, allowing for compression.
 uint64_t EstimateRecordBytes(const Split& split);
 uint64_t EstimateRecordBytes(const Piece& piece);
+
+// Whether a reader may start after any newline of text that starts with `head`,
+// whatever its `encoding`. Only the reader of the first bytes learns that a
+// file is compressed, say.
+bool IsPlainText(std::string_view head, bool is_whole_file);
+inline constexpr size_t kHeadBytes = 2 * kLineEndHorizon;  // Enough to tell.
+
+// Whether each line of such text is a record, and can be decoded by itself.
+bool EachLineStandsAlone(const InputFormat& format);
+
+// Whether reading may start in the middle of `file`.
+absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format);
 
 }  // namespace millrace
 

@@ -59,4 +59,10 @@ size_t RemoveMarks(std::span<char> lines) {
   return size;
 }
 
+size_t WholeLinesSize(std::string_view text) {
+  const void* newline = memrchr(text.data(), '\n', text.size());
+  if (newline == nullptr) return 0;
+  return static_cast<const char*>(newline) - text.data() + 1;
+}
+
 }  // namespace millrace

@@ -19,6 +19,9 @@ inline constexpr size_t kLineEndHorizon = 64 << 10;
 // for Mac saves them. Elsewhere a lone CR is text.
 bool HasMacLineEnds(std::string_view head, bool is_whole_file);
 
+// The length of `text` up to and with its last newline.
+size_t WholeLinesSize(std::string_view text);
+
 // Turns each lone CR into LF. A last byte stays, as an LF may follow it.
 void ReplaceLoneCarriageReturns(std::span<char> text);
 

@@ -11,26 +11,15 @@
 #include "records/codec/packing.h"
 #include "records/format/line_ends.h"
 #include "text/characters.h"
-#include "text/scan.h"
 
 namespace millrace {
-namespace {
-
-// The length of `text` up to and with its last newline.
-size_t WholeLinesSize(std::string_view text) {
-  const void* newline = memrchr(text.data(), '\n', text.size());
-  if (newline == nullptr) return 0;
-  return static_cast<const char*>(newline) - text.data() + 1;
-}
-
-}  // namespace
 
 RecordCutter::RecordCutter(const InputFormat& format, WindowRoom* room,
                            size_t chunk_bytes)
     : format_(format),
       room_(room),
       chunk_bytes_(chunk_bytes),
-      limit_(RecordLimit(format)),
+      kind_(RecordKind::Of(format)),
       is_text_(format.records() != InputFormat::FIXED &&
                format.encoding() != kRawEncoding) {}
 
@@ -46,7 +35,7 @@ void RecordCutter::Start(std::unique_ptr<ByteSource> source,
 }
 
 absl::StatusOr<bool> RecordCutter::Next(Chunk& chunk) {
-  Cut cut;
+  RecordKind::Cut cut;
   while (cut.records == 0) {
     if (source_ == nullptr) return false;
     MR_RETURN_IF_ERROR(Fill());
@@ -203,65 +192,15 @@ absl::Status RecordCutter::MendLineEnds() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<RecordCutter::Cut> RecordCutter::CutRecords() {
-  const size_t size = pending().size();
-  switch (format_.records()) {
-    case InputFormat::WHOLE_FILE:
-      if (size + source_->remaining().value_or(0) > limit_) {
-        return RecordTooLarge(format_, origin_.name, 0);
-      }
-      return source_ended_
-                 ? Cut{.bytes = size, .records = 1, .may_have_mark = true}
-                 : Cut{};
-    case InputFormat::FIXED: {
-      const size_t whole = size - size % format_.record_bytes();
-      if (source_ended_ && whole < size) {
-        return RecordIncomplete(format_, origin_.name, offset_ + whole);
-      }
-      return Cut{whole, whole / format_.record_bytes()};
-    }
-    default:
-      return CutLines();
-  }
-}
-
-absl::StatusOr<RecordCutter::Cut> RecordCutter::CutLines() {
-  if (is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
-  if (source_ended_ && !pending().empty() && pending().back() != '\n') {
-    buffer_.get()[end_++] = '\n';
-  }
-  if (pending().size() > limit_) MR_RETURN_IF_ERROR(CheckLineSizes(pending()));
-
-  std::string_view lines = pending().substr(0, WholeLinesSize(pending()));
-  const LineCensus census = CountLines(lines);
-  const uint32_t lines_per_record = LinesPerRecord(format_);
-  for (size_t odd = census.newlines % lines_per_record; odd > 0; --odd) {
-    lines.remove_suffix(1);
-    lines = lines.substr(0, WholeLinesSize(lines));
-  }
-  // Editors leave blank lines after the last record.
-  if (source_ended_ && pending().find_first_not_of("\r\n", lines.size()) !=
-                           std::string_view::npos) {
-    return RecordIncomplete(format_, origin_.name, offset_ + lines.size());
-  }
-  return Cut{lines.size(), census.newlines / lines_per_record,
-             census.has_carriage_return, census.may_have_mark};
-}
-
-absl::Status RecordCutter::CheckLineSizes(std::string_view text) const {
-  const uint32_t lines_per_record = LinesPerRecord(format_);
-  for (size_t start = 0, next = 0; text.size() - start > limit_; start = next) {
-    for (uint32_t i = 0; i < lines_per_record && next < text.size(); ++i) {
-      next = std::min(text.find('\n', next), text.size() - 1) + 1;
-    }
-    std::string_view record = text.substr(start, next - start);
-    if (record.ends_with('\n')) record.remove_suffix(1);
-    if (record.ends_with('\r')) record.remove_suffix(1);
-    if (record.size() > limit_) {
-      return RecordTooLarge(format_, origin_.name, offset_ + start);
+absl::StatusOr<RecordKind::Cut> RecordCutter::CutRecords() {
+  if (LinesPerRecord(format_) > 0) {
+    if (is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
+    if (source_ended_ && !pending().empty() && pending().back() != '\n') {
+      buffer_.get()[end_++] = '\n';
     }
   }
-  return absl::OkStatus();
+  return kind_->WholeRecords({pending(), origin_.name, offset_, source_ended_,
+                              source_->remaining().value_or(0)});
 }
 
 }  // namespace millrace

@@ -12,6 +12,7 @@
 #include "proto/job.pb.h"
 #include "records/codec/byte_source.h"
 #include "records/format/format.h"
+#include "records/format/record_kind.h"
 
 namespace millrace {
 
@@ -40,13 +41,6 @@ class RecordCutter {
   bool ended() const { return source_ == nullptr; }
 
  private:
-  // The first `bytes` of pending(), which hold `records`.
-  struct Cut {
-    size_t bytes = 0;
-    uint64_t records = 0;
-    bool has_carriage_return = false;
-    bool may_have_mark = false;
-  };
   struct Free {
     void operator()(char* bytes) const { std::free(bytes); }
   };
@@ -63,15 +57,13 @@ class RecordCutter {
   absl::Status CheckUtf8(std::string_view text) const;
   absl::Status MendLineEnds();
 
-  // Each finds no record if it needs more bytes.
-  absl::StatusOr<Cut> CutRecords();
-  absl::StatusOr<Cut> CutLines();
-  absl::Status CheckLineSizes(std::string_view text) const;
+  // Finds no record if it needs more bytes.
+  absl::StatusOr<RecordKind::Cut> CutRecords();
 
   const InputFormat& format_;
   WindowRoom* const room_;
   const size_t chunk_bytes_;
-  const uint64_t limit_;
+  const std::unique_ptr<RecordKind> kind_;
   const bool is_text_;  // Neither binary nor raw.
 
   std::unique_ptr<char, Free> buffer_;

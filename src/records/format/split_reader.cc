@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "records/format/format.h"
-#include "records/format/input_file.h"
 #include "records/format/record_cutter.h"
 #include "text/scan.h"
 
@@ -16,26 +15,55 @@ namespace {
 
 uint64_t EndOf(const Piece& piece) { return piece.offset() + piece.length(); }
 
+class FileRange : public ByteSource {
+ public:
+  FileRange(const StoredFile& file, uint64_t begin, uint64_t end,
+            Progress& progress)
+      : file_(file), next_(begin), end_(end), progress_(progress) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> buffer) override {
+    const size_t size = std::min<uint64_t>(buffer.size(), end_ - next_);
+    MR_RETURN_IF_ERROR(file_.Read(next_, buffer.first(size)).status());
+    next_ += size;
+    MR_RETURN_IF_ERROR(progress_.Tick(size));
+    return size;
+  }
+
+  std::optional<uint64_t> remaining() const override { return end_ - next_; }
+
+ private:
+  const StoredFile& file_;
+  uint64_t next_;
+  uint64_t end_;
+  Progress& progress_;
+};
+
 // Reads parts of the pieces of a split.
 class PieceReader {
  public:
-  PieceReader(const JobSpec& job, const Split& split, Progress& progress,
+  PieceReader(const StepSpec& spec, const Split& split, Progress& progress,
               WindowRoom* room, size_t chunk_bytes)
-      : job_(job),
+      : spec_(spec),
         split_(split),
         progress_(progress),
-        finder_(job.working_dir()),
-        cutter_(job.input_format(), room, chunk_bytes) {}
+        finder_(spec.working_dir()),
+        cutter_(spec.input_format(), room, chunk_bytes) {}
 
-  const InputFile& file() const { return *file_; }
+  // Whether Select may start anywhere in the file that is open.
+  absl::StatusOr<bool> CanSeek() const {
+    if (!kind_->CanSeek()) return false;
+    return CanCut(*file_, spec_.input_format());
+  }
+  absl::StatusOr<uint64_t> Align(uint64_t offset, uint64_t give_up) const {
+    return kind_->Align(*file_, offset, give_up);
+  }
   const Piece& piece() const {
     return split_.pieces(static_cast<int>(chunk_.piece));
   }
 
   absl::Status Open(int index) {
     const Piece& piece = split_.pieces(index);
-    MR_ASSIGN_OR_RETURN(file_,
-                        InputFile::Open(finder_, piece, job_.input_format()));
+    MR_ASSIGN_OR_RETURN(file_, finder_.Open(piece));
     chunk_.input = piece.input();
     chunk_.piece = index;
     chunk_.piece_offset = piece.offset();
@@ -46,14 +74,14 @@ class PieceReader {
   // Selects the records of the piece that start at or after `offset` and
   // before `limit`. Returns where they end.
   absl::StatusOr<uint64_t> Select(uint64_t offset, uint64_t limit) {
-    MR_ASSIGN_OR_RETURN(const uint64_t begin, file_->Align(offset, limit));
+    MR_ASSIGN_OR_RETURN(const uint64_t begin, Align(offset, limit));
     uint64_t end = begin;
     if (begin < limit) {
       // A line that goes on for longer is refused anyway.
-      const uint64_t give_up = limit + RecordLimit(job_.input_format()) + 2;
-      MR_ASSIGN_OR_RETURN(end, file_->Align(limit, give_up));
+      const uint64_t give_up = limit + RecordLimit(spec_.input_format()) + 2;
+      MR_ASSIGN_OR_RETURN(end, Align(limit, give_up));
     }
-    cutter_.Start(file_->Read(begin, end, progress_),
+    cutter_.Start(std::make_unique<FileRange>(*file_, begin, end, progress_),
                   {.name = piece().name(),
                    .is_file = true,
                    .offset = begin,
@@ -78,20 +106,22 @@ class PieceReader {
   }
 
  private:
-  const JobSpec& job_;
+  const StepSpec& spec_;
   const Split& split_;
   Progress& progress_;
   InputFinder finder_;
-  std::optional<InputFile> file_;
+  const std::unique_ptr<RecordKind> kind_ =
+      RecordKind::Of(spec_.input_format());
+  std::optional<StoredFile> file_;
   RecordCutter cutter_;
   Chunk chunk_{};
 };
 
 class SplitReader : public ChunkSource {
  public:
-  SplitReader(const JobSpec& job, const Split& split, Progress& progress,
+  SplitReader(const StepSpec& spec, const Split& split, Progress& progress,
               WindowRoom* room)
-      : reader_(job, split, progress, room, kReadBytes),
+      : reader_(spec, split, progress, room, kReadBytes),
         pieces_(split.pieces_size()) {}
 
   absl::StatusOr<const Chunk*> Next() override {
@@ -113,16 +143,16 @@ class SplitReader : public ChunkSource {
 // to a record, it reads the whole piece and passes on the same share of it.
 class SplitSampler : public ChunkSource {
  public:
-  SplitSampler(const JobSpec& job, const Split& split, uint64_t sample_bytes,
+  SplitSampler(const StepSpec& spec, const Split& split, uint64_t sample_bytes,
                Progress& progress, WindowRoom* room)
       : split_(split),
-        multi_line_(LinesPerRecord(job.input_format()) > 1),
+
         window_(std::clamp<uint64_t>(sample_bytes / kWindows, kSmallestWindow,
                                      kReadBytes)),
         stride_(std::max(window_,
                          EstimateRecordBytes(split) /
                              std::max<uint64_t>(sample_bytes / window_, 1))),
-        reader_(job, split, progress, room, window_) {}
+        reader_(spec, split, progress, room, window_) {}
 
   absl::StatusOr<const Chunk*> Next() override {
     for (;;) {
@@ -147,6 +177,11 @@ class SplitSampler : public ChunkSource {
     return due;
   }
 
+  // Selects the next window, or false after the last. Windows are laid over the
+  // pieces as if those were one file: the next starts `gap_` bytes after
+  // `position_`, which may be in a later piece, and one that a piece's end cuts
+  // short goes on in the next with `taken_` of it done. In a piece that cannot
+  // seek, all is selected and Next passes over the gaps.
   absl::StatusOr<bool> SelectMore() {
     while (position_ + gap_ >= end_) {
       gap_ -= end_ - position_;
@@ -158,8 +193,7 @@ class SplitSampler : public ChunkSource {
         continue;
       }
       MR_RETURN_IF_ERROR(reader_.Open(next_piece_ - 1));
-      MR_ASSIGN_OR_RETURN(seeking_, reader_.file().CanCut());
-      seeking_ = seeking_ && !multi_line_;
+      MR_ASSIGN_OR_RETURN(seeking_, reader_.CanSeek());
       if (!seeking_) {
         gap_ = 0;  // Its size was a guess; take something of it in any case.
         MR_RETURN_IF_ERROR(reader_.SelectAll());
@@ -169,7 +203,7 @@ class SplitSampler : public ChunkSource {
       end_ = EndOf(piece);
     }
     MR_ASSIGN_OR_RETURN(const uint64_t begin,
-                        reader_.file().Align(position_ + gap_, end_));
+                        reader_.Align(position_ + gap_, end_));
     const uint64_t size = std::min(window_ - taken_, end_ - begin);
     MR_ASSIGN_OR_RETURN(position_, reader_.Select(begin, begin + size));
     position_ = std::min(position_, end_);
@@ -179,7 +213,6 @@ class SplitSampler : public ChunkSource {
   }
 
   const Split& split_;
-  const bool multi_line_;
   const uint64_t window_;
   const uint64_t stride_;
   PieceReader reader_;
@@ -226,18 +259,18 @@ class SourceReader : public ChunkSource {
   Chunk chunk_{};
 };
 
-absl::StatusOr<uint64_t> CountLinesBefore(const JobSpec& job,
+absl::StatusOr<uint64_t> CountLinesBefore(const StepSpec& spec,
                                           const Piece& piece) {
+  if (piece.has_handed()) return piece.handed().records_before();
   if (piece.offset() == 0) return 0;
-  InputFinder finder(job.working_dir());
-  MR_ASSIGN_OR_RETURN(const InputFile file,
-                      InputFile::Open(finder, piece, job.input_format()));
+  MR_ASSIGN_OR_RETURN(const StoredFile file,
+                      InputFinder(spec.working_dir()).Open(piece));
   Progress unwatched;
-  const auto source = file.Read(0, piece.offset() - 1, unwatched);
+  FileRange source(file, 0, piece.offset() - 1, unwatched);
   std::string buffer(kReadBytes, '\0');
   uint64_t lines = 1;  // The one that holds the byte before the piece.
-  while (source->remaining() > 0U) {
-    MR_ASSIGN_OR_RETURN(const size_t count, source->Read(buffer));
+  while (source.remaining() > 0U) {
+    MR_ASSIGN_OR_RETURN(const size_t count, source.Read(buffer));
     lines += CountLines({buffer.data(), count}).newlines;
   }
   return lines;
@@ -245,18 +278,19 @@ absl::StatusOr<uint64_t> CountLinesBefore(const JobSpec& job,
 
 }  // namespace
 
-std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
+std::unique_ptr<ChunkSource> ReadSplit(const StepSpec& spec, const Split& split,
                                        Progress& progress, WindowRoom* room) {
-  return std::make_unique<SplitReader>(job, split, progress, room);
+  return std::make_unique<SplitReader>(spec, split, progress, room);
 }
 
-std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
+std::unique_ptr<ChunkSource> SampleSplit(const StepSpec& spec,
+                                         const Split& split,
                                          uint64_t sample_bytes,
                                          Progress& progress, WindowRoom* room) {
   if (EstimateRecordBytes(split) <= sample_bytes) {
-    return ReadSplit(job, split, progress, room);
+    return ReadSplit(spec, split, progress, room);
   }
-  return std::make_unique<SplitSampler>(job, split, sample_bytes, progress,
+  return std::make_unique<SplitSampler>(spec, split, sample_bytes, progress,
                                         room);
 }
 
@@ -278,20 +312,16 @@ std::string RecordPlaces::Describe(const RecordId& record) const {
     return "an unknown record";
   }
   const Piece& piece = split_.pieces(static_cast<int>(record.piece()));
-  const InputFormat& format = job_.input_format();
-  if (format.records() == InputFormat::WHOLE_FILE) return piece.name();
-  if (format.records() == InputFormat::FIXED) {
-    return fmt::format(
-        "{} at offset {}", piece.name(),
-        piece.offset() + record.ordinal() * format.record_bytes());
+  if (piece.handed().holds_pairs()) {
+    return fmt::format("{}, pair {}", piece.name(),
+                       piece.handed().records_before() + record.ordinal() + 1);
   }
-  const uint64_t line = record.ordinal() * LinesPerRecord(format) + 1;
-  const auto [known, is_new] = lines_before_.try_emplace(record.piece());
-  absl::StatusOr<uint64_t>& before = known->second;
-  if (is_new) before = CountLinesBefore(job_, piece);
-  if (before.ok()) return fmt::format("{}:{}", piece.name(), *before + line);
-  return fmt::format("{}, line {} after offset {}", piece.name(), line,
-                     piece.offset());
+  return RecordKind::Of(spec_.input_format())
+      ->Describe(piece, record.ordinal(), [&] {
+        const auto [known, is_new] = lines_before_.try_emplace(record.piece());
+        if (is_new) known->second = CountLinesBefore(spec_, piece);
+        return known->second;
+      });
 }
 
 }  // namespace millrace

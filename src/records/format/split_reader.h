@@ -23,13 +23,14 @@ namespace millrace {
 // an empty chunk. With a null `room`, decompression may take any memory.
 
 // Ticks `progress` with the bytes read from disk.
-std::unique_ptr<ChunkSource> ReadSplit(const JobSpec& job, const Split& split,
+std::unique_ptr<ChunkSource> ReadSplit(const StepSpec& spec, const Split& split,
                                        Progress& progress,
                                        WindowRoom* room = nullptr);
 
 // About `sample_bytes` of the split, in many small chunks that are spread
 // evenly over it. Their `first_record` is meaningless.
-std::unique_ptr<ChunkSource> SampleSplit(const JobSpec& job, const Split& split,
+std::unique_ptr<ChunkSource> SampleSplit(const StepSpec& spec,
+                                         const Split& split,
                                          uint64_t sample_bytes,
                                          Progress& progress,
                                          WindowRoom* room = nullptr);
@@ -46,14 +47,14 @@ std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
 // "logs/a.txt:1207".
 class RecordPlaces {
  public:
-  RecordPlaces(const JobSpec& job, const Split& split)
-      : job_(job), split_(split) {}
+  RecordPlaces(const StepSpec& spec, const Split& split)
+      : spec_(spec), split_(split) {}
 
   // The first call for a piece may read the file, to count the lines before it.
   std::string Describe(const RecordId& record) const;
 
  private:
-  const JobSpec& job_;
+  const StepSpec& spec_;
   const Split& split_;
   mutable std::map<uint32_t, absl::StatusOr<uint64_t>> lines_before_;
 };

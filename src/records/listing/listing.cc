@@ -1,43 +1,27 @@
 #include "records/listing/listing.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <filesystem>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_split.h"
-#include "base/checksum.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "records/codec/packing.h"
 #include "records/format/format.h"
-#include "records/format/input_file.h"
 #include "records/format/split_reader.h"
-#include "records/listing/walk.h"
-#include "store/job_folder.h"
+#include "store/folders.h"
+#include "store/named_input.h"
+#include "store/places.h"
+#include "store/stored_file.h"
+#include "store/walk.h"
 #include "text/file_names.h"
 
 namespace millrace {
 namespace {
-
-absl::StatusOr<File> OpenStream(const std::string& name) {
-  const int fd = name == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                             : open(name.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return InputError("read", name);
-  return File(fd, name);
-}
-
-// Whether a worker that opened `name` would find something else there.
-bool IsOwnToProcess(std::string_view name) {
-  return name == "/dev/stdin" || name.starts_with("/dev/fd/") ||
-         name.starts_with("/proc/");
-}
 
 class Lister {
  public:
@@ -46,18 +30,16 @@ class Lister {
         spool_dir_(spool_dir) {}
 
   absl::Status Add(const std::string& name) {
-    if (name == "-") return AddStream(name);
-    struct stat info;
-    if (stat(name.c_str(), &info) != 0) return InputError("read", name);
-    if (S_ISDIR(info.st_mode)) return AddFolder(name);
-    if (!S_ISREG(info.st_mode) || IsOwnToProcess(name)) return AddStream(name);
+    MR_ASSIGN_OR_RETURN(NamedInput input, LookUpInput(name));
+    if (input.is_folder) return AddFolder(name);
+    if (!input.file) return AddStream(name);
     const std::filesystem::path path = RealPath(name);
     // As from the shell's out/mr-out-*.
     if (const std::string folder = path.parent_path();
         IsOutputName(path.filename().native()) && folder != own_.output_dir) {
       MR_RETURN_IF_ERROR(CheckNoJobIsAtWork(folder));
     }
-    return AddFile({name, path.native(), info});
+    return AddFile(*std::move(input.file));
   }
 
   absl::Status AddNamesIn(const std::string& list_file) {
@@ -90,10 +72,7 @@ class Lister {
     }
     last_input->second = listing_.inputs;
 
-    if (!file.all_may_read &&
-        faccessat(AT_FDCWD, file.path.c_str(), R_OK, AT_EACCESS) != 0) {
-      return InputError("read", file.path);
-    }
+    MR_RETURN_IF_ERROR(CheckReadable(file));
     if (file.size == 0 && CodecOf(file.path) != CODEC_NONE) {
       LogWarning(fmt::format(
           "{} has no bytes at all, so whatever was to write it may have failed",
@@ -120,32 +99,9 @@ class Lister {
 
   absl::Status AddStream(const std::string& name) {
     MR_ASSIGN_OR_RETURN(const File stream, OpenStream(name));
-    std::error_code reported_by_open;
-    std::filesystem::create_directories(spool_dir_, reported_by_open);
-    const std::string temporary =
-        fmt::format("{}/spool.{}.tmp", spool_dir_, getpid());
-    MR_ASSIGN_OR_RETURN(
-        File copy, File::Open(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-    const absl::Cleanup remove_temporary = [&] { unlink(temporary.c_str()); };
-
-    RunningChecksum checksum;
-    uint64_t size = 0;
-    std::string buffer(kReadBytes, '\0');
-    for (size_t count = buffer.size(); count == buffer.size(); size += count) {
-      MR_ASSIGN_OR_RETURN(count, stream.Read(buffer.data(), buffer.size()));
-      checksum.Add({buffer.data(), count});
-      MR_RETURN_IF_ERROR(copy.Write({buffer.data(), count}));
-    }
-    MR_RETURN_IF_ERROR(copy.Close());
-
-    const uint64_t hash = checksum.value();
-    const std::string path = fmt::format("{}/spool-{:016x}", spool_dir_, hash);
-    if (std::rename(temporary.c_str(), path.c_str()) != 0) {
-      return ErrnoError("create", path);
-    }
-    Piece& piece = AddPiece(name, size, static_cast<int64_t>(hash));
-    piece.set_path(path);
-    piece.set_spooled(true);
+    MR_ASSIGN_OR_RETURN(Piece spooled, Spool(stream, spool_dir_));
+    Piece& piece = listing_.files.emplace_back(std::move(spooled));
+    piece.set_input(listing_.inputs);
     piece.set_is_table(
         IsTableName(RealPath(fmt::format("/proc/self/fd/{}", stream.fd()))));
     return absl::OkStatus();

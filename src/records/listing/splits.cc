@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "records/codec/encoding.h"
 #include "records/codec/packing.h"
 #include "records/format/format.h"
-#include "records/format/input_file.h"
+#include "records/format/record_kind.h"
 #include "text/file_names.h"
-#include "text/scan.h"
 
 namespace millrace {
 namespace {
@@ -39,86 +37,27 @@ uint64_t EvenSize(uint64_t total, uint64_t most) {
   return DivideUp(total, 4 * std::max<uint64_t>(DivideUp(total, 4 * most), 1));
 }
 
-// Refuses what a reader would refuse, where the file's size tells.
-absl::Status CheckSize(const Piece& file, const InputFormat& format) {
-  if (format.records() == InputFormat::LINES ||
-      CodecOf(file.name()) != CODEC_NONE)
-    return absl::OkStatus();
-  if (format.records() == InputFormat::WHOLE_FILE &&
-      file.length() > RecordLimit(format)) {
-    return RecordTooLarge(format, file.name(), 0);
-  }
-  if (format.records() == InputFormat::FIXED) {
-    if (const uint64_t odd = file.length() % format.record_bytes(); odd > 0) {
-      return RecordIncomplete(format, file.name(), file.length() - odd);
-    }
-  }
-  return absl::OkStatus();
-}
-
-// Starts of records of several lines, at least `step` bytes apart. Only
-// counting from the top of the file can tell where those are.
-absl::StatusOr<std::vector<uint64_t>> FindRecordStarts(
-    const InputFile& file, uint64_t size, uint64_t step,
-    uint32_t lines_per_record, Progress& progress) {
-  std::vector<uint64_t> starts = {0};
-  const auto source = file.Read(0, size, progress);
-  std::string buffer(kReadBytes, '\0');
-  uint64_t lines = 0;
-  for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
-    MR_ASSIGN_OR_RETURN(const size_t count, source->Read(buffer));
-    const std::string_view text(buffer.data(), count);
-    if (offset + count < starts.back() + step) {
-      lines += CountLines(text).newlines;
-      continue;
-    }
-    for (size_t at = 0; (at = text.find('\n', at) + 1) != 0;) {
-      const uint64_t start = offset + at;
-      if (++lines % lines_per_record == 0 && start >= starts.back() + step &&
-          start < size) {
-        starts.push_back(start);
-      }
-    }
-  }
-  return starts;
-}
-
-// Where the pieces of `file` start, if it is to be cut into `count` even ones.
 absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
                                                const InputFormat& format,
                                                uint64_t count,
                                                Progress& progress) {
-  std::vector<uint64_t> starts = {0};
-  InputFinder finder("");
-  MR_ASSIGN_OR_RETURN(const InputFile input,
-                      InputFile::Open(finder, file, format));
-  MR_ASSIGN_OR_RETURN(const bool can_cut, input.CanCut());
-  if (!can_cut) return starts;
+  MR_ASSIGN_OR_RETURN(const StoredFile stored, InputFinder("").Open(file));
+  MR_ASSIGN_OR_RETURN(const bool can_cut, CanCut(stored, format));
+  if (!can_cut) return std::vector<uint64_t>{0};
   if (count > kMostSplits) {
     return BadInput(file.name(),
                     "it makes over a million tasks; raise --split-size");
   }
-  uint64_t step = DivideUp(file.length(), count);
-  if (LinesPerRecord(format) > 1) {
-    return FindRecordStarts(input, file.length(), step, LinesPerRecord(format),
-                            progress);
-  }
-  if (format.records() == InputFormat::FIXED) {
-    step = DivideUp(step, format.record_bytes()) * format.record_bytes();
-  }
-  while (starts.back() + step < file.length()) {
-    starts.push_back(starts.back() + step);
-  }
-  return starts;
+  return RecordKind::Of(format)->FindCuts(
+      stored, DivideUp(file.length(), count), progress);
 }
 
 // Cuts each file into even pieces of at most `size`, with `slack` bytes more
 // among them.
 absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
                                                  const Traits& traits,
-                                                 const InputFormat& format,
                                                  uint64_t size, uint64_t slack,
-                                                 Progress& progress) {
+                                                 const CutFinder& find_cuts) {
   const auto stays_whole = [&](const Piece& file) {
     return file.length() <= size + slack ||
            (traits.whole_tables() &&
@@ -131,10 +70,8 @@ absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
       pieces.push_back(std::move(file));
       continue;
     }
-    MR_ASSIGN_OR_RETURN(
-        std::vector<uint64_t> edges,
-        FindCuts(file, format, DivideUp(file.length() - slack, size),
-                 progress));
+    MR_ASSIGN_OR_RETURN(std::vector<uint64_t> edges,
+                        find_cuts(file, DivideUp(file.length() - slack, size)));
     edges.push_back(file.length());
     for (size_t i = 0; i + 1 < edges.size(); ++i) {
       Piece& piece = pieces.emplace_back(file);
@@ -183,24 +120,35 @@ absl::StatusOr<std::vector<Split>> PlanSplits(
     std::erase_if(listing.files,
                   [](const Piece& file) { return file.repeat(); });
   }
+  Progress unwatched;
+  return CutAndPack(std::move(listing.files), traits, format, split_bytes,
+                    wanted_splits, [&](const Piece& file, uint64_t count) {
+                      return FindCuts(
+                          file, format, count,
+                          progress != nullptr ? *progress : unwatched);
+                    });
+}
+
+absl::StatusOr<std::vector<Split>> CutAndPack(
+    std::vector<Piece> files, const Traits& traits, const InputFormat& format,
+    uint64_t split_bytes, uint32_t wanted_splits, const CutFinder& find_cuts) {
+  const std::unique_ptr<RecordKind> kind = RecordKind::Of(format);
   uint64_t total = 0;
-  for (const Piece& file : listing.files) {
-    MR_RETURN_IF_ERROR(CheckSize(file, format));
+  for (const Piece& file : files) {
+    if (CodecOf(file.name()) == CODEC_NONE) {
+      MR_RETURN_IF_ERROR(kind->CheckSize(file.name(), file.length()));
+    }
     total += CostOf(file);
   }
-
   const uint64_t share = DivideUp(total, std::max(wanted_splits, 1U));
   const uint64_t target =
       split_bytes > 0 ? split_bytes
                       : std::clamp(share, kSmallestSplit, kLargestSplit);
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
-  Progress unwatched;
   MR_ASSIGN_OR_RETURN(
       std::vector<Piece> pieces,
-      CutLargeFiles(std::move(listing.files), traits, format, target, slack,
-                    progress != nullptr ? *progress : unwatched));
-
+      CutLargeFiles(std::move(files), traits, target, slack, find_cuts));
   // Many files of a large input are packed as usual, so that keys repeat in
   // each.
   const bool keep_apart =

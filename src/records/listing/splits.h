@@ -4,6 +4,7 @@
 #define MILLRACE_RECORDS_LISTING_SPLITS_H_
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "base/progress.h"
@@ -22,6 +23,15 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               uint64_t split_bytes,
                                               uint32_t wanted_splits = 8,
                                               Progress* progress = nullptr);
+
+// Where the pieces of `file` start, if it is to be cut into `count` even ones.
+using CutFinder = std::function<absl::StatusOr<std::vector<uint64_t>>(
+    const Piece& file, uint64_t count)>;
+
+// The part of PlanSplits that reads nothing.
+absl::StatusOr<std::vector<Split>> CutAndPack(
+    std::vector<Piece> files, const Traits& traits, const InputFormat& format,
+    uint64_t split_bytes, uint32_t wanted_splits, const CutFinder& find_cuts);
 
 }  // namespace millrace
 

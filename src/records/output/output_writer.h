@@ -6,30 +6,23 @@
 #include <memory>
 #include <string>
 
-#include "base/atomic_file.h"
 #include "base/streams.h"
 #include "proto/job.pb.h"
 #include "proto/task.pb.h"
 #include "records/codec/packing.h"
+#include "store/atomic_file.h"
 
 namespace millrace {
 
-// Buffers small writes, compresses, and starts writeback as it goes. Leaves
-// nothing behind unless it is committed.
+// Buffers small writes, and compresses. Leaves nothing behind unless it is
+// committed.
 class OutputWriter : public ByteSink {
  public:
   static absl::StatusOr<std::unique_ptr<OutputWriter>> Create(
       const std::string& path, Codec codec);
 
-  virtual absl::Status Commit(Durability durability) = 0;
-  // After Commit.
-  virtual absl::StatusOr<OutputSeal> Seal() const = 0;
+  virtual absl::StatusOr<OutputSeal> Commit(Durability durability) = 0;
 };
-
-// Reads the file, and gives the seal that it would get now.
-absl::StatusOr<OutputSeal> ReadSeal(const std::string& path);
-// OutputSeal::changed_ns of the file as it is now.
-absl::StatusOr<int64_t> ChangeTimeOf(const std::string& path);
 
 }  // namespace millrace
 

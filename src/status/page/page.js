@@ -30,9 +30,18 @@ function duration(seconds) {
 
 const endOf = (span) => span.ended ?? job.elapsed;
 const lengthOf = (span) => Math.max(endOf(span) - (span.started ?? endOf(span)), 0);
-const nameOf = (attempt) => `${attempt.phase} ${attempt.task}`;
+const isIn = (stage) => (a) => a.phase === stage.phase && a.step === stage.step && a.round === stage.round;
+const nameOf = (attempt) => `${stepOf(attempt)}${attempt.phase} ${attempt.task}`;
 const hostOf = (index) => job.hosts[index] || 'this host';
 const wentWrong = (attempt) => ['failed', 'vanished'].includes(attempt.state);
+
+// What comes before the phase of a stage or an attempt; nothing in a job of one plain step.
+function stepOf({step, round}) {
+  const {number, repeats} = job.steps[step];
+  return number && `step ${number}${repeats ? `, round ${round}` : ''}: `;
+}
+
+const lastReduce = () => job.stages.findLast((stage) => stage.phase === 'reduce');
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -62,14 +71,14 @@ function showState(text, tone) {
   document.title = `${job?.program ?? ''} ${text} - Millrace`;
 }
 
-// The attempt that kept a phase going long after its like were done, if any.
-function findStraggler(name, phase) {
-  const attempts = job.attempts.filter((a) => a.phase === name && a.state !== 'cancelled');
+// The attempt that kept a stage going long after its like were done, if any.
+function findStraggler(stage) {
+  const attempts = job.attempts.filter(isIn(stage)).filter((a) => a.state !== 'cancelled');
   if (attempts.length < 4) return null;
   attempts.sort((a, b) => lengthOf(a) - lengthOf(b));
   const median = lengthOf(attempts[attempts.length >> 1]);
   const longest = attempts.at(-1);
-  const threshold = Math.max(1, 3 * median, lengthOf(phase) / 2);
+  const threshold = Math.max(1, 3 * median, lengthOf(stage) / 2);
   return lengthOf(longest) > threshold ? {longest, median} : null;
 }
 
@@ -80,16 +89,16 @@ function showFindings() {
   if (job.error) add('failed', 'Error', job.error);
   if (job.needs_worker) add('warning', 'Waiting for a worker', `Start one with: ${job.worker_command}`);
   if (job.skew) {
-    add('warning', 'Skew', `Partition ${job.skew.partition} holds ${bytes(job.skew.bytes)}, the others ` +
-        `${bytes(job.skew.typical_bytes)} on average. A frequent key is the usual cause; ` +
+    add('warning', 'Skew', `${stepOf(lastReduce())}Partition ${job.skew.partition} holds ` +
+        `${bytes(job.skew.bytes)}, the others ${bytes(job.skew.typical_bytes)} on average. A frequent key is the usual cause; ` +
         'a combiner or a finer key helps.');
   }
-  for (const [name, phase] of Object.entries(job.phases)) {
-    const straggler = findStraggler(name, phase);
-    if (!straggler || (name === 'reduce' && straggler.longest.task === job.skew?.partition)) continue;
+  for (const stage of job.stages) {
+    const straggler = findStraggler(stage);
+    if (!straggler || (stage === lastReduce() && straggler.longest.task === job.skew?.partition)) continue;
     const {longest, median} = straggler;
     add('warning', 'Straggler', `${nameOf(longest)} on ${hostOf(longest.host)} has taken ` +
-        `${duration(lengthOf(longest))}; the median ${name} takes ${duration(median)}.`);
+        `${duration(lengthOf(longest))}; the median ${stage.phase} takes ${duration(median)}.`);
   }
   const wrong = job.attempts.filter(wentWrong);
   if (wrong.length > 0 && !job.error) {
@@ -101,30 +110,38 @@ function showFindings() {
   byId('findings').replaceChildren(...findings);
 }
 
-function phaseCard([name, phase]) {
-  const partDone = phase.bytes > 0 ? phase.bytes_done / phase.bytes : phase.done / phase.tasks;
-  const share = phase.done === phase.tasks ? 1 : Math.min(partDone, 0.99);
+function stageCard(stage) {
+  const partDone = stage.bytes > 0 ? stage.bytes_done / stage.bytes : stage.done / stage.tasks;
+  const share = stage.done === stage.tasks ? 1 : Math.min(partDone, 0.99);
   const filled = element('div', '');
   filled.style.width = `${100 * share}%`;
   // Only this run's attempts: a resumed job inherits bytes that took it no time.
-  const useful = job.attempts.filter((a) => a.phase === name && ['running', 'succeeded'].includes(a.state));
-  const rate = lengthOf(phase) > 0 ? sum(useful, (a) => a.bytes) / lengthOf(phase) : 0;
-  const left = job.state === 'running' && share < 1 && rate > 0 ? (phase.bytes - phase.bytes_done) / rate : 0;
+  const useful = job.attempts.filter(isIn(stage)).filter((a) => ['running', 'succeeded'].includes(a.state));
+  const rate = lengthOf(stage) > 0 ? sum(useful, (a) => a.bytes) / lengthOf(stage) : 0;
+  const left = job.state === 'running' && share < 1 && rate > 0 ? (stage.bytes - stage.bytes_done) / rate : 0;
   const figures = [
-    [bytes(phase.bytes_done), 'read', true],
-    [duration(lengthOf(phase)), 'time', phase.started !== null],
+    [bytes(stage.bytes_done), 'read', true],
+    [duration(lengthOf(stage)), 'time', stage.started !== null],
     [`${bytes(rate)}/s`, 'rate', rate > 0],
     [duration(left), 'left', left > 0],
-    [count(phase.records_in), 'records in', phase.done > 0],
-    [count(phase.records_out), 'records out', phase.done > 0],
-    [bytes(phase.bytes_spilled), 'spilled', phase.bytes_spilled > 0],
-    [count(phase.retries), 'retries', phase.retries > 0],
+    [count(stage.records_in), 'records in', stage.done > 0],
+    [count(stage.records_out), 'records out', stage.done > 0],
+    [bytes(stage.bytes_spilled), 'spilled', stage.bytes_spilled > 0],
+    [count(stage.retries), 'retries', stage.retries > 0],
   ].filter(([, , shown]) => shown).map(([value, label]) =>
     element('div', '', element('b', '', value), element('small', '', label)));
-  const running = phase.running > 0 ? `, ${count(phase.running)} running` : '';
-  const tasks = element('small', '', `${count(phase.done)} of ${count(phase.tasks)} tasks${running}`);
-  return element('section', name, element('h2', '', `${name} ${Math.floor(100 * share)}%`, tasks),
+  const running = stage.running > 0 ? `, ${count(stage.running)} running` : '';
+  const tasks = element('small', '', `${count(stage.done)} of ${count(stage.tasks)} tasks${running}`);
+  return element('section', stage.phase, element('h2', '', `${stage.phase} ${Math.floor(100 * share)}%`, tasks),
                  element('div', 'bar', filled), element('div', 'figures', ...figures));
+}
+
+// A row of cards for the step, under a title if the job has several steps or rounds.
+function stepRow({number, program, repeats}, index) {
+  const stages = job.stages.filter((stage) => stage.step === index);
+  const state = stages.length === 0 ? 'not started' : repeats ? `round ${count(stages[0].round)}` : '';
+  const title = element('h2', 'step', `Step ${number}: ${program}`, element('small', '', state));
+  return element('div', '', number && title, element('div', 'row', ...stages.map(stageCard)));
 }
 
 // Adds only the new failures, so that what the reader opened or selected stays.
@@ -153,8 +170,10 @@ function showTables() {
   fillTable('hosts', ['host', 'attempts', 'failed', 'per worker'], byHost.map((attempts, host) => [
     hostOf(host), count(attempts.length), count(attempts.filter(wentWrong).length),
     `${bytes(sum(attempts, (a) => a.bytes) / (sum(attempts, lengthOf) || 1))}/s`]));
-  fillTable('counters', ['name', 'value'],
-      Object.entries(job.counters).map(([name, value]) => [name, count(value)]));
+  const last = new Map(Object.entries(job.last_round_counters));
+  const inLastRound = (name) => last.size > 0 ? [last.has(name) ? count(last.get(name)) : ''] : [];
+  fillTable('counters', ['name', 'value', ...(last.size > 0 ? ['last round'] : [])],
+      Object.entries(job.counters).map(([name, value]) => [name, count(value), ...inLastRound(name)]));
 }
 
 // ---- Charts
@@ -296,15 +315,15 @@ function drawThroughput() {
   const BINS = 100;
   const chart = timeChart('throughput');
   const step = (chart.to - chart.from) / BINS;
-  const bins = Array.from({length: BINS}, () => ({sample: 0, map: 0, reduce: 0}));
+  const bins = Array.from({length: BINS}, () => ({sample: 0, map: 0, reduce: 0, copy: 0}));
   for (const attempt of job.attempts) {
     const [first, last] = [attempt.started, endOf(attempt)].map((time) => (time - chart.from) / step);
     for (let bin = Math.max(Math.floor(first), 0); bin < Math.min(last, BINS) && first < last; ++bin) {
       const overlap = Math.min(last, bin + 1) - Math.max(first, bin);
-      bins[bin][attempt.phase] += overlap * attempt.bytes / lengthOf(attempt);
+      if (attempt.bytes > 0) bins[bin][attempt.phase] += overlap * attempt.bytes / lengthOf(attempt);
     }
   }
-  const totals = bins.map((bin) => bin.sample + bin.map + bin.reduce);
+  const totals = bins.map((bin) => sum(Object.values(bin), (rate) => rate));
   const heightOf = chart.scaleTo(largest(totals), (rate) => `${bytes(rate)}/s`);
   const edge = (bin) => Math.round(bin * chart.width / BINS);
   bins.forEach((bin, index) => {
@@ -352,7 +371,7 @@ function show(snapshot) {
   byId('program').textContent = job.program;
   byId('overview').textContent =
     `${new Date(job.date).toLocaleString()} · ${duration(job.elapsed)} · output folder: ${job.output_dir}`;
-  byId('phases').replaceChildren(...Object.entries(job.phases).map(phaseCard));
+  byId('phases').replaceChildren(...job.steps.map(stepRow));
   showFindings();
   showFailures();
   showTables();

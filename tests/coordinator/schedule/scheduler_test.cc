@@ -81,19 +81,29 @@ class SchedulerTest : public testing::Test {
 
   std::optional<Scheduler> scheduler_;
   Task task_;  // The last one that was handed out.
-  std::vector<TaskDone> journal_;
+  std::vector<JournalEntry> journal_;
 
  private:
-  static std::string Name(Phase phase, uint32_t index) {
-    return fmt::format("{} {}", std::array{"sample", "map", "reduce"}[phase],
-                       index);
+  static std::string Name(const Task& task) {
+    const char* phase = task.has_partition()       ? "reduce"
+                        : !task.has_records()      ? "set-up"
+                        : !task.has_step()         ? "copy"
+                        : task.sink().has_sample() ? "sample"
+                                                   : "map";
+    return fmt::format("{} {}", phase, task.index());
+  }
+  void Say(const Pass& pass) {
+    journal_.emplace_back(pass);
+    if (pass.first_stage() == 0) return;
+    said_.push_back(
+        fmt::format("step {} round {}", pass.step() + 1, pass.round()));
   }
   void Say(const Assign& assign) {
     task_ = assign.task;
     leases_[task_.attempt().serial()] = assign.lease;
-    said_.push_back(fmt::format("run {} as #{}",
-                                Name(task_.phase(), task_.index()),
-                                task_.attempt().serial()));
+    names_[task_.attempt().serial()] = Name(task_);
+    said_.push_back(
+        fmt::format("run {} as #{}", Name(task_), task_.attempt().serial()));
     if (assign.map_outputs == nullptr) return;
     said_.back() += " on";
     for (const MapLocation& map : *assign.map_outputs) {
@@ -106,8 +116,8 @@ class SchedulerTest : public testing::Test {
     }
   }
   void Say(const TaskDone& done) {
-    journal_.push_back(done);
-    said_.push_back("accept " + Name(done.phase(), done.index()));
+    journal_.emplace_back(done);
+    said_.push_back("accept " + names_[done.attempt().serial()]);
   }
   void Say(const Commit& commit) {
     said_.emplace_back("commit");
@@ -131,6 +141,7 @@ class SchedulerTest : public testing::Test {
   Seconds now_{};
   CallId last_lease_ = 0;
   std::map<uint64_t, CallId> leases_;
+  std::map<uint64_t, std::string> names_;
   std::vector<std::string> said_;
 };
 
@@ -155,13 +166,13 @@ TEST_F(SchedulerTest, MapOnlyOutputIsInInputOrder) {
 }
 
 TEST_F(SchedulerTest, BoundsComeFromAllSamplesBeforeAnyMap) {
-  Start(PlanOf({1, 1, 1}, 2, 3));
+  Start(PlanOf({1, 1, 1}, 2, /*total_order=*/true));
   Finish("sample {key: 'a'} sample {key: 'b'} counters {name: 'n' value: 1}");
   EXPECT_EQ(Fault(), "accept sample 1; end #1");  // A map will report it.
   EXPECT_EQ(Finish("sample {key: 'c'} sample {key: 'd'}"),
             "accept sample 2; bounds c; end #2");
   EXPECT_EQ(Request(), "run map 0 as #3");
-  EXPECT_THAT(task_.bounds(), testing::ElementsAre("c"));
+  EXPECT_THAT(task_.sink().partitions().bounds(), testing::ElementsAre("c"));
   EXPECT_TRUE(scheduler_->Snapshot(false).counters.empty());
 }
 
@@ -277,11 +288,11 @@ TEST_F(SchedulerTest, BadInputIsFinalAtOnce) {
 TEST_F(SchedulerTest, AFaultIsNarrowedAndIsFinalWhenItRepeatsAtARecord) {
   Start(PlanOf({1}, 1));
   Fault();
-  EXPECT_FALSE(task_.narrow());
-  Fault("record {ordinal: 5}");
-  EXPECT_TRUE(task_.narrow());
-  EXPECT_EQ(task_.skip_allowance(), 0);
-  EXPECT_THAT(Fault("record {ordinal: 5}"),
+  EXPECT_FALSE(task_.records().narrow());
+  Fault("records {record {ordinal: 5} message: 'why'}");
+  EXPECT_TRUE(task_.records().narrow());
+  EXPECT_EQ(task_.records().faults_to_pass(), 0);
+  EXPECT_THAT(Fault("records {record {ordinal: 5} message: 'why'}"),
               HasSubstr("fail: map task 0 failed twice at the same record"));
 }
 
@@ -289,7 +300,7 @@ TEST_F(SchedulerTest, AFullDiskDoesNotNarrow) {
   Start(PlanOf({1}, 1));
   Fault("kind: IO_ERROR");
   Request();
-  EXPECT_FALSE(task_.narrow());
+  EXPECT_FALSE(task_.records().narrow());
 }
 
 TEST_F(SchedulerTest, KeysAreNeverSkipped) {
@@ -303,41 +314,52 @@ TEST_F(SchedulerTest, KeysAreNeverSkipped) {
 TEST_F(SchedulerTest, SkippingForgivesFaultsUpToTheJobsLimit) {
   Start(PlanOf({1, 1}, 0), /*skip_bad_records=*/4);
   Fault();
-  for (const char* record : {"record {ordinal: 8}", "record {ordinal: 9}"}) {
+  for (const char* record : {"records {record {ordinal: 8} message: 'why'}",
+                             "records {record {ordinal: 9} message: 'why'}"}) {
     Fault(record);
     EXPECT_THAT(Fault(record), Not(HasSubstr("fail")));
   }
-  Finish("skipped {record {ordinal: 2} message: 'thrown'}");
-  EXPECT_EQ(task_.skip_size(), 2);
-  EXPECT_EQ(task_.skip_allowance(), 2);
-  Fault("record {}");
-  Fault("record {}");
-  EXPECT_EQ(task_.skip_allowance(), 1);
-  Fault("record {ordinal: 1}");
-  EXPECT_THAT(Fault("record {ordinal: 1}"),
+  Fault("records {record {ordinal: 2}}");
+  EXPECT_EQ(task_.records().skip_size(), 2);
+  EXPECT_EQ(task_.records().faults_to_pass(), 2);
+  Fault("records {record {ordinal: 2}}");
+  Finish();
+  Fault("records {record {}}");
+  Fault("records {record {}}");
+  EXPECT_EQ(task_.records().faults_to_pass(), 1);
+  Fault("records {record {ordinal: 1} message: 'why'}");
+  EXPECT_THAT(Fault("records {record {ordinal: 1} message: 'why'}"),
               HasSubstr("beyond --skip-bad-records 4"));
 }
 
 TEST_F(SchedulerTest, ARecordFoundAtTheLastFaultIsStillSkipped) {
   Start(PlanOf({1}, 0), /*skip_bad_records=*/1);
   for (int i = 0; i < 3; ++i) Fault();
-  for (int i = 0; i < 2; ++i) Fault("record {}");
+  for (int i = 0; i < 2; ++i) Fault("records {record {} message: 'why'}");
   EXPECT_THAT(Finish(), HasSubstr("commit #5 -why"));
 }
 
-TEST_F(SchedulerTest, SkippedRecordsAreListedInInputOrder) {
-  Start(PlanOf({1}, 0), /*skip_bad_records=*/2);
-  Fault("record {ordinal: 3}");
-  Fault("record {ordinal: 3}");
-  EXPECT_THAT(Finish("skipped {record {ordinal: 4} message: 'thrown'}"),
-              HasSubstr("commit #2 -why -thrown"));
+TEST_F(SchedulerTest, OnlyRecordsThatFailTwiceAreSkippedAndListedInInputOrder) {
+  Start(PlanOf({1}, 0), /*skip_bad_records=*/9);
+  const auto record = [](int n) {
+    return fmt::format("records {{record {{ordinal: {0}}} message: 'r{0}'}}",
+                       n);
+  };
+  Fault(record(5) + record(6) + record(8));
+  Fault(record(5) + record(7) + record(8));
+  Fault(record(3));
+  Fault(record(3));
+  EXPECT_THAT(Finish(), HasSubstr("commit #4 -r3 -r5 -r8;"));
 }
 
 TEST_F(SchedulerTest, TasksThatSkipAtTheSameTimeShareTheLimit) {
   Start(PlanOf({1, 1}, 0), /*skip_bad_records=*/1);
-  Finish("skipped {}");
-  EXPECT_THAT(Finish("skipped {}"),
-              HasSubstr("fail: the job has met 2 bad records"));
+  for (uint64_t serial = 0; serial < 2; ++serial) Request();
+  for (uint64_t serial = 0; serial < 2; ++serial) Failed(serial, "records {}");
+  for (uint64_t serial = 2; serial < 4; ++serial) Request();
+  EXPECT_THAT(Failed(2, "records {}"), Not(HasSubstr("fail")));
+  EXPECT_THAT(Failed(3, "records {}"),
+              HasSubstr("beyond --skip-bad-records 1"));
 }
 
 TEST_F(SchedulerTest, LostMapOutputIsRemadeAtNoCostToTheReduce) {
@@ -345,11 +367,11 @@ TEST_F(SchedulerTest, LostMapOutputIsRemadeAtNoCostToTheReduce) {
   Finish();
   Finish();
   for (int i = 0; i < 6; ++i) {
-    Fault(fmt::format("kind: LOST_MAP_OUTPUT lost_map: {}", i % 2));
+    Fault(fmt::format("kind: LOST_INPUT lost_input: {}", i % 2));
     EXPECT_THAT(Finish(), HasSubstr(fmt::format("accept map {}", i % 2)));
   }
   EXPECT_EQ(Request(), "run reduce 0 as #14 on #11 #13");
-  EXPECT_THAT(Failed(14, "kind: LOST_MAP_OUTPUT"),
+  EXPECT_THAT(Failed(14, "kind: LOST_INPUT"),
               HasSubstr("fail: map task 0 failed 4 times"));
 }
 
@@ -357,9 +379,9 @@ TEST_F(SchedulerTest, NewsOfALossThatWasMadeGoodRemakesNothing) {
   Start(PlanOf({1}, 2));
   Finish();
   Request();
-  EXPECT_EQ(Fault("kind: LOST_MAP_OUTPUT"), "discard #2; discard #0; end #2");
+  EXPECT_EQ(Fault("kind: LOST_INPUT"), "discard #2; discard #0; end #2");
   Finish();
-  EXPECT_EQ(Failed(1, "kind: LOST_MAP_OUTPUT"), "discard #1; end #1");
+  EXPECT_EQ(Failed(1, "kind: LOST_INPUT"), "discard #1; end #1");
   EXPECT_EQ(Request(), "run reduce 0 as #4 on #3");
 }
 
@@ -367,7 +389,7 @@ TEST_F(SchedulerTest, AnUnreachableServerLosesAllThatItHeld) {
   Start(PlanOf({1, 1, 1}, 1));
   for (const char* server : {"a", "b", "a"}) Finish("", server);
   EXPECT_EQ(Request(), "run reduce 0 as #3 on a#0 b#1 a#2");
-  EXPECT_EQ(Failed(3, "kind: LOST_MAP_OUTPUT", /*unreachable=*/true),
+  EXPECT_EQ(Failed(3, "kind: LOST_INPUT", /*unreachable=*/true),
             "discard #3; discard #0; discard #2; end #3");
 }
 
@@ -376,15 +398,15 @@ TEST_F(SchedulerTest, AMapRemadeDifferentlyUndoesTheReducesAlsoOnResume) {
   Finish("digest: 1 counters {name: 'n' value: 5}");
   Finish("counters {name: 'n' value: 100}");
   Request();
-  Fault("kind: LOST_MAP_OUTPUT");
+  Fault("kind: LOST_INPUT");
   EXPECT_EQ(Finish("digest: 1 counters {name: 'n' value: 5}"),
             "accept map 0; end #4");
-  Fault("kind: LOST_MAP_OUTPUT");
+  Fault("kind: LOST_INPUT");
   EXPECT_EQ(Finish("digest: 2 counters {name: 'n' value: 6}"),
             "accept map 0; discard #1; discard #2; end #6; end #2");
 
   Start(PlanOf({1}, 3));
-  for (const TaskDone& done : journal_) scheduler_->Restore(done);
+  for (const JournalEntry& entry : journal_) scheduler_->Restore(entry);
   EXPECT_EQ(Wait(0), "discard #0; discard #4; discard #1");
   for (int i = 0; i < 2; ++i) Finish();
   EXPECT_THAT(Finish(), HasSubstr("commit"));
@@ -394,7 +416,7 @@ TEST_F(SchedulerTest, AMapRemadeDifferentlyUndoesTheReducesAlsoOnResume) {
 TEST_F(SchedulerTest, OutputLostBeforeCommitIsRemadeAndCommittedAgain) {
   Start(PlanOf({1}, 0));
   Finish();
-  const OutputLost lost = {{PHASE_MAP, 0}, AttemptOf(kEpoch, 0)};
+  const OutputLost lost = {{0, 0}, AttemptOf(kEpoch, 0)};
   EXPECT_EQ(Step(lost), "discard #0");
   EXPECT_EQ(Finish(), "accept map 0; commit #1; end #1");
   EXPECT_EQ(Step(lost), "");
@@ -419,14 +441,14 @@ TEST_F(SchedulerTest, NonsenseChangesNothing) {
             "");
   EXPECT_EQ(Step(AttemptEnded{AttemptOf(kEpoch, 0)}), "");
   EXPECT_EQ(Failed(0, "kind: 99"), "");
-  EXPECT_EQ(Failed(0, "kind: LOST_MAP_OUTPUT"), "");
-  EXPECT_EQ(Failed(0, "record {piece: 1}"), "");
+  EXPECT_EQ(Failed(0, "kind: LOST_INPUT"), "");
+  EXPECT_EQ(Failed(0, "records {record {piece: 1} message: 'why'}"), "");
   EXPECT_EQ(Step(LeaseBroken{99}), "");
-  EXPECT_EQ(Step(OutputLost{{PHASE_REDUCE, 5}}), "");
+  EXPECT_EQ(Step(OutputLost{{1, 5}}), "");
   EXPECT_EQ(Done(0), "accept map 0; end #0");
   Request();
-  EXPECT_EQ(Failed(1, "kind: LOST_MAP_OUTPUT lost_map: 1"), "");
-  EXPECT_EQ(Failed(1, "record {}"), "");
+  EXPECT_EQ(Failed(1, "kind: LOST_INPUT lost_input: 1"), "");
+  EXPECT_EQ(Failed(1, "records {record {} message: 'why'}"), "");
   EXPECT_EQ(Done(1, "skipped {}"), "");
   EXPECT_THAT(Done(1), EndsWith("commit #1; end #1"));
 }
@@ -440,16 +462,67 @@ TEST_F(SchedulerTest, ASnapshotCountsEachTasksBytesOnce) {
   Progress(2, 30);
   Progress(3, 20);
   const JobSnapshot job = scheduler_->Snapshot(true);
-  const JobSnapshot::PhaseTotals& map = job.phases[PHASE_MAP];
+  const JobSnapshot::StageTotals& map = job.stages[0];
   EXPECT_EQ(map.done, 1);
   EXPECT_EQ(map.running, 2);
   EXPECT_EQ(map.retries, 1);
   EXPECT_EQ(map.bytes_done, 130);
   EXPECT_EQ(map.stats.records_in(), 3);
-  EXPECT_EQ(job.phases[PHASE_REDUCE].bytes, 80);
+  EXPECT_EQ(job.stages[1].bytes, 80);
   EXPECT_EQ(job.idle_workers, 1);
   ASSERT_EQ(job.failures.size(), 1);
   EXPECT_EQ(job.attempts[job.failures[0].attempt].state, AttemptState::kFailed);
+}
+
+// A task's success with one line for a later step.
+constexpr char kHanded[] = "handed {byte_ends: 5 record_ends: 1} ";
+
+TEST_F(SchedulerTest, LaterStepsAreSetUpFirstAndReadWhatIsHandedToThem) {
+  Plan plan = PlanOf({1}, 0);
+  AddStep(plan, 0);
+  Start(plan);
+  EXPECT_EQ(Request(), "run set-up 0 as #0");
+  EXPECT_EQ(task_.step(), 1);
+  EXPECT_EQ(Request(), "");
+  EXPECT_EQ(Done(0), "accept set-up 0; end #0; run map 0 as #1");
+  EXPECT_EQ(Done(1, kHanded), "accept map 0; step 2 round 1; end #1");
+  EXPECT_THAT(Fault("kind: LOST_INPUT"), HasSubstr("discard #1"));
+  EXPECT_EQ(task_.records().split().pieces(0).path(), "0000000000000007-1");
+  EXPECT_EQ(Finish(kHanded), "accept map 0; end #3");
+  EXPECT_EQ(Fault("kind: BAD_INPUT"),
+            "discard #4; fail: step 2 (p): why; end #4");
+}
+
+TEST_F(SchedulerTest, ALoopKeepsTwoRoundsAndCopiesTheLast) {
+  Plan plan = PlanOf({1}, 0);
+  AddLoop(plan, 0, 0, "n", 9);
+  Start(plan);
+  const std::string again =
+      kHanded + std::string("counters {name: 'n' value: 2}");
+  EXPECT_EQ(Finish(again), "accept map 0; step 1 round 2; end #0");
+  EXPECT_EQ(Finish(again), "accept map 0; step 1 round 3; discard #0; end #1");
+  EXPECT_EQ(Finish(kHanded),
+            "accept map 0; step 1 round 3; discard #1; end #2");
+  EXPECT_EQ(task_.round().number(), 3);
+  EXPECT_EQ(task_.round().last_counters(0).value(), 2);
+  EXPECT_EQ(task_.round().counters_so_far(0).value(), 4);
+  EXPECT_EQ(Finish(), "accept copy 0; commit #3; end #3");
+}
+
+TEST_F(SchedulerTest, ALossThatReachesBackToRemovedDataStartsTheJobAgain) {
+  Plan plan = PlanOf({1}, 0);
+  AddLoop(plan, 0, 0, "", 9);
+  Start(plan);
+  for (int loss = 1; loss <= 4; ++loss) {
+    Finish(kHanded);
+    EXPECT_EQ(task_.round().number(), 1);
+    Finish(kHanded);
+    EXPECT_THAT(
+        Fault("kind: LOST_INPUT"),
+        HasSubstr(loss < 4 ? "the job starts again"
+                           : "fail: step 1 (p), round 3: the data of the "
+                             "steps before was lost 4 times"));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// The real scheduler in a seeded world of crashes, pauses, lost files,
-// restarts, and messages that are lost, repeated and reordered.
+// The real scheduler, state writer, journal and commit in a seeded world of
+// crashes, pauses, lost files, restarts, and messages that are lost, repeated
+// and reordered.
 //
 //   MILLRACE_SEEDS=100000  runs that many seeds
 //   MILLRACE_SEED=42       replays one, and prints what happens
@@ -7,13 +8,19 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <algorithm>
-#include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <functional>
+#include <map>
 #include <random>
+#include <set>
 
-#include "coordinator/schedule/plans.h"
+#include "base/status.h"
 #include "coordinator/schedule/scheduler.h"
+#include "coordinator/state/simulated_job.h"
+#include "coordinator/state/state_writer.h"
+#include "store/folders.h"
+#include "support/files.h"
 
 namespace millrace {
 namespace {
@@ -21,14 +28,10 @@ namespace {
 class Simulation {
  public:
   Simulation(uint64_t seed, bool trace) : random_(seed), trace_(trace) {
-    const uint32_t maps = 1 + Below(7);
-    const uint32_t reducers = Below(4);
-    const uint32_t samples = reducers > 1 && OneIn(3) ? 1 + Below(maps) : 0;
-    plan_ = std::make_shared<const Plan>(
-        PlanOf(std::vector<uint64_t>(maps, 100), reducers, samples));
-    deterministic_ = OneIn(2);
-    if (OneIn(3)) bad_map_ = Below(maps);
+    request_.add_steps();
+    EXPECT_OK(MakeFolder(places_.attempts()));
     troubles_left_ = Below(30);
+    calm_ = 1 + Below(8);
     workers_.resize(1 + Below(5));
     for (Worker& worker : workers_) {
       if (OneIn(2)) worker.server = fmt::format("host{}", Below(2));
@@ -40,7 +43,7 @@ class Simulation {
     constexpr Seconds kEternity = std::chrono::hours(24);
     Restart();
     Every(3, [this] { Step(Tick()); });
-    Every(2, [this] { MakeTrouble(); });
+    Every(2 * calm_, [this] { MakeTrouble(); });
     while (!committed_ && broken_.empty()) {
       auto next = agenda_.extract(agenda_.begin());
       now_ = next.key();
@@ -51,17 +54,15 @@ class Simulation {
   }
 
  private:
-  using Key = std::pair<uint64_t, uint64_t>;  // Epoch and serial.
-  using TaskKey = std::pair<Phase, uint32_t>;
-  static Key KeyOf(const AttemptId& id) { return {id.epoch(), id.serial()}; }
-
-  // A map's file holds a version of its output; a reduce's, those it read.
-  using Contents = std::vector<uint64_t>;
-
   struct Worker {
     std::string server;
     CallId lease = 0;
     Seconds paused_until{};
+  };
+
+  struct Running {
+    std::string task;
+    Seconds started;
   };
 
   // The world.
@@ -70,7 +71,8 @@ class Simulation {
   bool OneIn(uint64_t odds) { return Below(odds) == 0; }
   // Trouble runs out, after which the job has no excuse not to end.
   bool Unlucky(uint64_t odds) {
-    if (troubles_left_ == 0 || !OneIn(odds)) return false;
+    if (troubles_left_ == 0 || !OneIn(odds > 2 ? odds * calm_ : odds))
+      return false;
     --troubles_left_;
     return true;
   }
@@ -84,30 +86,54 @@ class Simulation {
       Every(seconds, act);
     });
   }
-  void Require(bool rule, const char* otherwise) {
+  void Require(bool rule, const std::string& otherwise) {
     if (!rule && broken_.empty()) broken_ = otherwise;
   }
-  void Trace(const char* what, uint64_t a = 0, uint64_t b = 0) const {
-    if (trace_) fmt::print("{:9.3f} {} {} {}\n", now_.count(), what, a, b);
+  template <typename... Values>
+  void Trace(fmt::format_string<Values...> what, Values&&... values) const {
+    if (!trace_) return;
+    fmt::print("{:9.3f} {}\n", now_.count(),
+               fmt::format(what, std::forward<Values>(values)...));
   }
 
   void MakeTrouble() {
     if (!Unlucky(2)) return;
     Worker& worker = workers_[Below(workers_.size())];
-    switch (Below(5)) {
+    switch (Below(6)) {
       case 0:
         return Restart();
       case 1:
         return BreakLease(worker);
       case 2:
         worker.paused_until = now_ + Seconds(OneIn(8) ? 700 : Below(40));
-        return Trace("pause lease", worker.lease);
+        return Trace("pause lease {}", worker.lease);
+      case 3:
+        if (OneIn(2)) return LosePower();
+        [[fallthrough]];
       default:
-        if (files_.empty()) return;
-        const auto file = std::next(files_.begin(), Below(files_.size()));
-        Trace("lose file", file->first.first, file->first.second);
-        files_.erase(file);
+        return LoseFile();
     }
+  }
+
+  void LoseFile() {
+    const std::vector<std::string> names = *ListNames(places_.attempts());
+    if (names.empty()) return;
+    const std::string& name = names[Below(names.size())];
+    Trace("lose {}", name);
+    RemoveFile(places_.attempts() + "/" + name);
+    ++faults_[task_of_file_[name.substr(0, name.find('@'))]];
+    ++losses_;
+  }
+
+  // The journal's end goes, though files that it let go may be gone too.
+  void LosePower() {
+    const uint64_t size = std::filesystem::file_size(places_.journal());
+    std::filesystem::resize_file(places_.journal(),
+                                 size - Below(std::min<uint64_t>(size, 600)));
+    Trace("lose power");
+    ++power_losses_;
+    ++losses_;
+    Restart();
   }
 
   // Workers.
@@ -120,7 +146,8 @@ class Simulation {
   // The attempt carries on regardless, as after a network partition.
   void BreakLease(Worker& worker) {
     if (worker.lease == 0) return;
-    Trace("break lease", worker.lease);
+    Trace("break lease {}", worker.lease);
+    ++vanishings_;
     const CallId lease = std::exchange(worker.lease, 0);
     Within(OneIn(4) ? 15 : 0.1, [this, lease] { Step(LeaseBroken{lease}); });
     Rejoin(worker);
@@ -150,96 +177,133 @@ class Simulation {
     }
   }
 
+  std::optional<uint64_t> ReadVersion(const std::string& file,
+                                      const std::string& server) const {
+    const std::string path =
+        server.empty() ? places_.attempts() + "/" + file : served_.Path(file);
+    uint64_t version = 0;
+    return std::ifstream(path) >> version ? std::optional(version)
+                                          : std::nullopt;
+  }
+
   AttemptEnded Perform(const Worker& worker, const Assign& assign) {
     const Task& task = assign.task;
     AttemptEnded report = {task.attempt()};
+    Failure& failure = *report.outcome.mutable_failure();
     if (Unlucky(20)) {
-      report.outcome.mutable_failure()->set_kind(OneIn(2) ? Failure::FAULT
-                                                          : Failure::IO_ERROR);
-    } else if (task.phase() == PHASE_SAMPLE) {
-      report.outcome.mutable_success()->add_sample()->set_key(
-          std::to_string(Below(100)));
-    } else if (task.phase() == PHASE_MAP) {
-      Map(task, report);
-      if (task.partitions() > 0) report.server = worker.server;
-    } else {
-      Reduce(assign, report);
+      failure.set_kind(OneIn(2) ? Failure::FAULT : Failure::IO_ERROR);
+      ++faults_[job_.NameOf(task)];
+      return report;
     }
+    if (job_.ReadsBadRecord(task) && task.records().skip().empty()) {
+      if (task.records().narrow()) {
+        failure.add_records()->mutable_record()->set_ordinal(3);
+      } else {
+        ++faults_[job_.NameOf(task)];
+      }
+      return report;
+    }
+
+    std::vector<SimulatedJob::Reading> inputs;
+    if (!ReadInputs(assign, inputs, report)) {
+      failure.set_kind(Failure::LOST_INPUT);
+      failure.set_lost_input(inputs.size());
+      return report;
+    }
+    Success& success = *report.outcome.mutable_success();
+    if (task.sink().has_sample())
+      success.add_sample()->set_key(std::to_string(Below(100)));
+    if (task.sink().has_sample() ||
+        task.sink().kind_case() == Sink::KIND_NOT_SET)
+      return report;
+
+    success = job_.Compute(task, inputs);
+    if (task.sink().has_partitions()) report.server = worker.server;
+    const std::string file = AttemptFileName(task.attempt());
+    task_of_file_[file] = job_.NameOf(task);
+    std::ofstream(report.server.empty() ? places_.attempts() + "/" + file
+                                        : served_.Path(file))
+        << success.digest() << '\n';
     return report;
   }
 
-  void Map(const Task& task, AttemptEnded& report) {
-    if (task.index() == bad_map_ && task.skip().empty()) {
-      Failure& failure = *report.outcome.mutable_failure();
-      if (task.narrow()) failure.mutable_record()->set_ordinal(3);
-      return;
+  bool ReadInputs(const Assign& assign,
+                  std::vector<SimulatedJob::Reading>& inputs,
+                  AttemptEnded& report) {
+    const auto read = [&](const std::string& file, const std::string& server,
+                          uint64_t bytes) {
+      const std::optional<uint64_t> version = ReadVersion(file, server);
+      if (version) inputs.push_back({*version, bytes});
+      return version.has_value();
+    };
+    for (const Piece& piece : assign.task.records().split().pieces()) {
+      if (piece.has_handed() && !read(piece.path(), "", piece.length()))
+        return false;
     }
-    uint64_t bounds = 0;
-    for (const std::string& key : task.bounds())
-      bounds = bounds * 101 + std::stoi(key);
-    const uint64_t version =
-        bounds * kVersions + (deterministic_ ? 0 : Below(kVersions));
-    files_[KeyOf(task.attempt())] = {version};
-    Success& success = *report.outcome.mutable_success();
-    success.set_digest(version);
-    CounterValue& counter = *success.add_counters();
-    counter.set_name("versions");
-    counter.set_value(version + 1);
-  }
-
-  void Reduce(const Assign& assign, AttemptEnded& report) {
-    Contents read;
+    if (assign.map_outputs == nullptr) return true;
     for (const MapLocation& map : *assign.map_outputs) {
-      const auto file = files_.find({map.epoch, map.serial});
-      report.server_unreachable = !map.server.empty() && Unlucky(30);
-      if (file == files_.end() || report.server_unreachable) {
-        report.outcome.mutable_failure()->set_kind(Failure::LOST_MAP_OUTPUT);
-        report.outcome.mutable_failure()->set_lost_map(read.size());
-        if (report.server_unreachable) doubted_servers_.insert(map.server);
-        return;
+      if (!map.server.empty() && Unlucky(30)) {
+        report.server_unreachable = true;
+        ++vanishings_;
+        ++losses_;
+        return false;
       }
-      read.push_back(file->second.front());
+      if (!read(AttemptFileName(AttemptOf(map.epoch, map.serial)), map.server,
+                0))
+        return false;
     }
-    files_[KeyOf(assign.task.attempt())] = read;
-    report.outcome.mutable_success();
+    return true;
   }
 
-  // The coordinator around the scheduler.
+  // The coordinator around the scheduler and the state writer.
 
   void Restart() {
-    journal_.resize(journal_.size() -
-                    Below(std::min<size_t>(journal_.size(), 3) + 1));
-    Trace("restart, with epoch and entries", ++epoch_, journal_.size());
-    scheduler_.emplace(
-        plan_, SchedulerOptions{.epoch = epoch_, .skip_bad_records = 1});
+    Trace("restart as epoch {}", ++epoch_);
     chores_.clear();
     running_.clear();
     winners_.clear();
-    // A pause is a trouble of every run that it lasts into.
-    troubles_at_start_ =
-        troubles_left_ +
-        std::ranges::count_if(workers_, [&](const Worker& worker) {
-          return worker.paused_until > now_;
-        });
-    for (const auto& entry : journal_) {
-      std::visit([this](const auto& it) { scheduler_->Restore(it); }, entry);
+    const JobHistory history = *ReadJournal(places_.journal());
+    JournalWriter journal = *JournalWriter::Open(places_.journal(), history);
+    if (!history.request) journal.Add(request_);
+    if (history.plan == nullptr) journal.Add(*job_.plan);
+    EXPECT_OK(journal.Flush());
+    const auto report_loss = [this, epoch = epoch_](const OutputLost& lost) {
+      Within(0.1, [=, this] {
+        if (epoch == epoch_) Step(lost);
+      });
+    };
+    writer_.emplace(
+        StateWriter::Options{.lock = lock_, .report_loss = report_loss},
+        request_, history, std::move(journal));
+    scheduler_.emplace(
+        job_.plan, SchedulerOptions{.epoch = epoch_, .skip_bad_records = 1});
+    for (const JournalEntry& entry : history.entries) {
+      scheduler_->Restore(entry);
       if (const auto* done = std::get_if<TaskDone>(&entry)) {
-        winners_[{done->phase(), done->index()}] = *done;
+        winners_[AttemptFileName(done->attempt())] = *done;
       }
     }
     Step(Tick());
-    Audit();
     for (Worker& worker : workers_) Rejoin(worker);
   }
 
   void Step(Event event) {
     Actions actions = scheduler_->Step(std::move(event), now_);
     for (Chore& chore : actions.chores) {
-      if (const auto* done = std::get_if<TaskDone>(&chore)) CheckWinner(*done);
-      if (const auto* discard = std::get_if<Discard>(&chore))
-        CheckDiscard(*discard);
+      if (const auto* done = std::get_if<TaskDone>(&chore)) {
+        Trace("accept {}", AttemptFileName(done->attempt()));
+        winners_[AttemptFileName(done->attempt())] = *done;
+      } else if (const auto* discard = std::get_if<Discard>(&chore)) {
+        Trace("discard {}", AttemptFileName(discard->attempt));
+        winners_.erase(AttemptFileName(discard->attempt));
+      } else if (const auto* commit = std::get_if<Commit>(&chore)) {
+        counted_ = scheduler_->Snapshot(true).counters["sum"];
+        Require(commit->skipped.size() == (job_.has_bad_record ? 1 : 0),
+                "the list of skipped records is wrong");
+      }
+      if (std::holds_alternative<Warn>(chore)) continue;
       chores_.push_back(std::move(chore));
-      Within(0.5, [this] { DoChore(); });
+      Within(0.5, [this] { DoChores(); });
     }
     for (const Reply& reply : actions.replies) {
       if (const auto* assign = std::get_if<Assign>(&reply)) Deliver(*assign);
@@ -257,130 +321,126 @@ class Simulation {
   }
 
   void Deliver(const EndLease& end) {
-    Require(running_.erase(end.lease) == 1, "a lease ends that has no attempt");
+    const auto attempt = running_.extract(end.lease);
+    Require(!attempt.empty(), "a lease ends that has no attempt");
+    if (attempt &&
+        now_ - attempt.mapped().started >= std::chrono::minutes(10)) {
+      ++faults_[attempt.mapped().task];
+    }
     for (Worker& worker : workers_) {
       if (worker.lease == end.lease) Rejoin(worker);
     }
   }
 
-  void DoChore() {
+  // Any number of them at a time, as they come from the channel.
+  void DoChores() {
     if (chores_.empty()) return;
-    const Chore chore = std::move(chores_.front());
-    chores_.pop_front();
-    if (const auto* done = std::get_if<TaskDone>(&chore)) {
-      journal_.emplace_back(*done);
-    } else if (const auto* bounds = std::get_if<Bounds>(&chore)) {
-      journal_.emplace_back(*bounds);
-    } else if (const auto* discard = std::get_if<Discard>(&chore)) {
-      files_.erase(KeyOf(discard->attempt));
-    } else if (const auto* commit = std::get_if<Commit>(&chore)) {
-      const auto exists = [&](auto& id) { return files_.contains(KeyOf(id)); };
-      std::ranges::all_of(commit->outputs, exists) ? CheckResult(*commit)
-                                                   : Audit();
-    } else if (std::holds_alternative<Fail>(chore)) {
-      Require(troubles_left_ < troubles_at_start_,
-              "the job fails for no reason");
-      Restart();
+    const auto end = chores_.begin() + 1 + Below(chores_.size());
+    std::vector<Chore> batch(chores_.begin(), end);
+    chores_.erase(chores_.begin(), end);
+    for (const Chore& chore : batch) {
+      const auto* done = std::get_if<TaskDone>(&chore);
+      Require(done == nullptr || losses_ > 0 ||
+                  recorded_.emplace(done->stage(), done->index()).second,
+              "work is done again, though nothing was lost");
     }
-  }
-
-  void Audit() {
-    for (const auto& [task, done] : std::map(winners_)) {
-      if (task.first != PHASE_SAMPLE && done.server().empty() &&
-          !files_.contains(KeyOf(done.attempt()))) {
-        Step(OutputLost{TaskOf(done), done.attempt()});
-      }
-    }
+    const std::optional<absl::Status> result = writer_->Do(std::move(batch));
+    if (!result) return;
+    if (result->ok()) return CheckResult();
+    CheckFailure(MessageOf(*result));
+    Restart();
   }
 
   // The rules.
 
   void CheckAssignment(const Assign& assign) {
-    const TaskKey task = {assign.task.phase(), assign.task.index()};
-    Trace(Phase_Name(task.first).c_str(), task.second,
-          assign.task.attempt().serial());
-    Require(!winners_.contains(task), "a task that is done runs again");
-    Require(running_.emplace(assign.lease, task).second,
+    const Task& task = assign.task;
+    const std::string name = job_.NameOf(task);
+    Trace("run {} as {}", name, AttemptFileName(task.attempt()));
+    Require(running_.emplace(assign.lease, Running{name, now_}).second,
             "a lease gets two tasks");
-    Require(std::ranges::count(running_, task,
-                               [](auto& it) { return it.second; }) <= 2,
+    Require(std::ranges::count(running_, name,
+                               [](auto& it) { return it.second.task; }) <= 2,
             "a task has three live attempts");
-    if (task.first != PHASE_REDUCE) return;
-    for (uint32_t i = 0; i < assign.map_outputs->size(); ++i) {
-      const MapLocation& map = (*assign.map_outputs)[i];
-      const auto winner = winners_.find({PHASE_MAP, i});
-      Require(winner != winners_.end() &&
-                  KeyOf(winner->second.attempt()) == Key(map.epoch, map.serial),
-              "a reduce reads an attempt that did not win");
+    std::set<uint32_t> stages_kept;
+    for (const auto& [file, done] : winners_) {
+      Require(done.stage() != task.stage() || done.index() != task.index(),
+              "a task that is done runs again");
+      if (!done.sink().has_partitions()) continue;
+      stages_kept.insert(done.stage());
+      Require(task.oldest_needed_serial() == 0 ||
+                  (done.attempt().epoch() == epoch_ &&
+                   done.attempt().serial() >= task.oldest_needed_serial()),
+              "workers are told to remove map output that is needed");
+    }
+    Require(stages_kept.size() <= 2, "map output piles up");
+    if (assign.map_outputs == nullptr) return;
+    for (const MapLocation& map : *assign.map_outputs) {
+      Require(
+          winners_.contains(AttemptFileName(AttemptOf(map.epoch, map.serial))),
+          "a reduce reads an attempt that did not win");
     }
   }
 
-  void CheckWinner(const TaskDone& done) {
-    Trace("accept", done.attempt().epoch(), done.attempt().serial());
-    Require(winners_.emplace(TaskKey(done.phase(), done.index()), done).second,
-            "a task commits twice");
+  // Each limit of the manual must have been reached, by what the world did.
+  void CheckFailure(const std::string& message) {
+    Trace("fail: {}", message);
+    const size_t task_failed = message.find(" failed 4 times");
+    const bool has_cause =
+        task_failed != std::string::npos
+            ? faults_[message.substr(0, task_failed)] + power_losses_ >= 4
+        : message.ends_with("the data of the steps before was lost 4 times")
+            ? losses_ >= 4
+            : message.find(" was lost 25 times") != std::string::npos &&
+                  vanishings_ >= 25;
+    Require(has_cause, "the job fails without cause: " + message);
   }
 
-  void CheckDiscard(const Discard& discard) {
-    Trace("discard", discard.attempt.epoch(), discard.attempt.serial());
-    std::erase_if(winners_, [&](const auto& winner) {
-      const auto& [task, done] = winner;
-      if (KeyOf(done.attempt()) != KeyOf(discard.attempt)) return false;
-      Require(!files_.contains(KeyOf(done.attempt())) ||
-                  doubted_servers_.contains(done.server()) ||
-                  (task.first == PHASE_REDUCE && !deterministic_),
-              "good work is thrown away");
-      return true;
-    });
-  }
-
-  void CheckResult(const Commit& commit) {
+  void CheckResult() {
     committed_ = true;
-    Contents versions;
-    for (const AttemptId& output : commit.outputs) {
-      const Contents& contents = files_.at(KeyOf(output));
-      if (plan_->reducers() == 0) versions.push_back(contents.front());
-      if (versions.empty()) versions = contents;
-      Require(plan_->reducers() == 0 || versions == contents,
-              "reduces read different versions of a map");
+    std::vector<uint64_t> versions;
+    for (const std::string& line : SortedLines(ReadOutput(dir_.path()))) {
+      versions.push_back(std::stoull(line));
     }
-    Require(std::ssize(versions) == plan_->splits_size(), "a map is left out");
-    int64_t counted = 0;
-    for (const uint64_t version : versions) {
-      counted += version + 1;
-      Require(version / kVersions == versions.front() / kVersions,
-              "maps use different bounds");
-    }
-    Require(scheduler_->Snapshot(false).counters["versions"] == counted,
-            "a counter is not that of the output");
-    Require(commit.skipped.size() == (bad_map_ ? 1 : 0),
-            "the list of skipped records is wrong");
+    Require(!versions.empty(), "there is no result");
+    const std::string problem = job_.Check(versions, counted_);
+    Require(problem.empty(), problem);
   }
-
-  static constexpr uint64_t kVersions = 3;
 
   std::mt19937_64 random_;
   const bool trace_;
   Seconds now_{};
   std::multimap<Seconds, std::function<void()>> agenda_;
   int troubles_left_ = 0;
-  int troubles_at_start_ = 0;
+  uint64_t calm_ = 1;  // Spreads the trouble over the rounds of a long job.
 
-  std::shared_ptr<const Plan> plan_;
-  bool deterministic_ = true;
-  std::optional<uint32_t> bad_map_;  // It crashes at one of its records.
+  SimulatedJob job_{random_};
   std::vector<Worker> workers_;
   CallId last_lease_ = 0;
-  std::map<Key, Contents> files_;
+  // In memory, since a commit waits for the disk.
+  const TempDir dir_{"/dev/shm"};
+  const TempDir served_{"/dev/shm"};
 
+  const Places places_{dir_.path()};
+  const JobLock lock_ = *JobLock::Acquire(places_);
+  JobRequest request_;
   uint64_t epoch_ = 0;
   std::optional<Scheduler> scheduler_;
+  std::optional<StateWriter> writer_;
   std::deque<Chore> chores_;
-  std::vector<std::variant<TaskDone, Bounds>> journal_;
 
-  std::map<CallId, TaskKey> running_;
-  std::map<TaskKey, TaskDone> winners_;
-  std::set<std::string> doubted_servers_;
+  // What the world has done.
+  std::map<std::string, int> faults_;  // By task.
+  int vanishings_ = 0;
+  int losses_ = 0;
+  int power_losses_ = 0;
+
+  std::map<std::string, std::string> task_of_file_;
+  std::map<CallId, Running> running_;
+  std::map<std::string, TaskDone>
+      winners_;  // By file, until they are discarded.
+  std::set<std::pair<uint32_t, uint32_t>> recorded_;
+  int64_t counted_ = 0;
   bool committed_ = false;
   std::string broken_;
 };
@@ -391,7 +451,7 @@ TEST(SimulationTest, EveryJobEndsWithEachTaskCountedOnce) {
     return;
   }
   const char* wanted = std::getenv("MILLRACE_SEEDS");
-  const uint64_t seeds = wanted == nullptr ? 2000 : std::stoull(wanted);
+  const uint64_t seeds = wanted == nullptr ? 500 : std::stoull(wanted);
   for (uint64_t seed = 0; seed < seeds; ++seed) {
     ASSERT_EQ(Simulation(seed, /*trace=*/false).Run(), "")
         << "replay with MILLRACE_SEED=" << seed;

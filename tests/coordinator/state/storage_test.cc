@@ -12,7 +12,7 @@
 #include "coordinator/state/commit.h"
 #include "coordinator/state/state_writer.h"
 #include "store/folders.h"
-#include "store/job_folder.h"
+#include "store/places.h"
 #include "support/files.h"
 
 namespace millrace {
@@ -21,9 +21,19 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-TaskDone DoneBy(uint64_t serial, Phase phase, uint32_t index) {
+enum StageNumber { kMap, kReduce };
+
+JobRequest OneStepRequest() {
+  JobRequest request;
+  request.add_steps();
+  return request;
+}
+
+TaskDone DoneBy(uint64_t serial, StageNumber stage, uint32_t index) {
   TaskDone done;
-  done.set_phase(phase);
+  done.set_stage(stage);
+  if (stage == kMap) done.mutable_sink()->mutable_partitions();
+  if (stage == kReduce) done.mutable_sink()->mutable_result();
   done.set_index(index);
   *done.mutable_attempt() = AttemptOf(1, serial);
   return done;
@@ -32,22 +42,23 @@ TaskDone DoneBy(uint64_t serial, Phase phase, uint32_t index) {
 class JournalTest : public testing::Test {
  protected:
   void SetUp() override {
-    JournalWriter writer = *JournalWriter::Open(path_, 0);
+    JournalWriter writer = *JournalWriter::Open(path_, {});
     const auto add = [&](const auto& entry) {
       writer.Add(entry);
       ASSERT_OK(writer.Flush());
       ends_.push_back(dir_.Read("journal").size());
     };
-    add(JobRequest());
-    add(PlanOf({5, 5, 5}, 2, 1));
+    add(OneStepRequest());
+    add(PlanOf({5, 5, 5}, 2));
+    add(Pass());
     add(Bounds());
-    for (uint32_t i = 0; i < 3; ++i) add(DoneBy(i, PHASE_MAP, i));
+    for (uint32_t i = 0; i < 3; ++i) add(DoneBy(i, kMap, i));
     bytes_ = dir_.Read("journal");
   }
 
   static size_t Entries(const JobHistory& history) {
     return history.request.has_value() + (history.plan != nullptr) +
-           history.bounds.has_value() + history.done.size();
+           history.entries.size();
   }
   size_t EntriesBefore(size_t offset) const {
     return std::ranges::upper_bound(ends_, offset) - ends_.begin();
@@ -66,14 +77,15 @@ TEST_F(JournalTest, CutAtAnyByteItKeepsWholeEntriesAndCanBeContinued) {
     const JobHistory history = *ReadJournal(path_);
     ASSERT_EQ(Entries(history), EntriesBefore(size)) << size;
 
-    JournalWriter writer = *JournalWriter::Open(path_, history.intact_bytes);
-    if (!history.request) writer.Add(JobRequest());
+    JournalWriter writer = *JournalWriter::Open(path_, history);
+    if (!history.request) writer.Add(OneStepRequest());
     if (!history.plan) writer.Add(PlanOf({5}, 1));
-    writer.Add(DoneBy(99, PHASE_MAP, 0));
+    writer.Add(DoneBy(99, kMap, 0));
     ASSERT_OK(writer.Flush());
     const JobHistory continued = *ReadJournal(path_);
-    ASSERT_EQ(continued.done.size(), history.done.size() + 1) << size;
-    EXPECT_EQ(continued.done.back().attempt().serial(), 99);
+    ASSERT_EQ(continued.entries.size(), history.entries.size() + 1) << size;
+    EXPECT_EQ(std::get<TaskDone>(continued.entries.back()).attempt().serial(),
+              99);
   }
 }
 
@@ -87,18 +99,26 @@ TEST_F(JournalTest, AFlippedBitEndsItAtThatEntry) {
 }
 
 TEST_F(JournalTest, ANewerVersionIsRefusedByName) {
-  dir_.Write("journal", "millrace journal 2\n");
+  dir_.Write("journal", "millrace journal 3\n");
   EXPECT_THAT(MessageOf(ReadJournal(path_).status()),
-              HasSubstr(path_ + ": the journal has version 2"));
+              HasSubstr(path_ + ": the journal has version 3"));
 }
 
-TEST_F(JournalTest, VersionOneIsStillRead) {
-  const JobHistory history = *ReadJournal(
-      MILLRACE_SOURCE_DIR "/tests/coordinator/state/journal-v1.bin");
-  ASSERT_EQ(history.done.size(), 1);
-  EXPECT_EQ(history.request->files(0).name(), "a.txt");
-  EXPECT_EQ(history.plan->job().commands().reducer(), "count");
-  EXPECT_EQ(history.done[0].success().stats().records_in(), 2);
+TEST_F(JournalTest, VersionOneIsReadAndBecomesTodaysWhenItIsContinued) {
+  dir_.Write("journal", *ReadFile(MILLRACE_SOURCE_DIR
+                                  "/tests/coordinator/state/journal-v1.bin"));
+  for (const bool is_old : {true, false}) {
+    const JobHistory history = *ReadJournal(path_);
+    EXPECT_EQ(history.is_old, is_old);
+    ASSERT_EQ(history.entries.size(), 2);
+    EXPECT_EQ(history.request->steps(0).files(0).name(), "a.txt");
+    EXPECT_EQ(history.plan->steps(0).spec().program().commands().reducer(),
+              "count");
+    EXPECT_EQ(
+        std::get<TaskDone>(history.entries[1]).success().stats().records_in(),
+        2);
+    ASSERT_OK(JournalWriter::Open(path_, history).status());
+  }
 }
 
 // The parameter says whether there is an old result to replace.
@@ -139,7 +159,7 @@ class CommitTest : public testing::TestWithParam<bool> {
   }
 
   absl::Status CommitAll(const std::function<absl::Status()>& hook) const {
-    return CommitJob(dir_->path(), result_, /*overwrite=*/true, hook);
+    return CommitJob(Places(dir_->path()), result_, /*overwrite=*/true, hook);
   }
 
   const Files old_ = !GetParam() ? Files()
@@ -163,10 +183,10 @@ TEST_P(CommitTest, ACrashAtAnyStepOfItOrOfItsRecoveryLosesNothing) {
     SCOPED_TRACE(step);
     // Each recovery gets one step further than the last.
     const auto recover = [&](auto hook) {
-      ASSERT_OK(RecoverCommit(dir_->path(), hook).status());
+      ASSERT_OK(RecoverCommit(Places(dir_->path()), hook).status());
     };
     for (int further = 0; CrashesAt(further, recover);) ++further;
-    if (!*RecoverCommit(dir_->path())) {
+    if (!*RecoverCommit(Places(dir_->path()))) {
       EXPECT_EQ(Visible(), old_);
       ASSERT_OK(CommitAll(absl::OkStatus));
     }
@@ -202,7 +222,7 @@ TEST(OutputNamesTest, NumbersHaveOneWidth) {
         ".millrace/attempts/" + result.files.emplace_back(std::to_string(i)),
         "");
   }
-  ASSERT_OK(CommitJob(dir.path(), result, /*overwrite=*/false));
+  ASSERT_OK(CommitJob(Places(dir.path()), result, /*overwrite=*/false));
   EXPECT_EQ(OutputFiles(dir.path()).front(), dir.Path("mr-out-00.gz"));
   EXPECT_EQ(OutputFiles(dir.path()).back(), dir.Path("mr-out-10.gz"));
 }
@@ -219,9 +239,9 @@ TEST(OutputNamesTest, OverwriteSparesWhatNoJobMade) {
 class StateWriterTest : public testing::Test {
  protected:
   void Open() {
-    const JobHistory history = *ReadJournal(JournalPath(dir_.path()));
+    const JobHistory history = *ReadJournal(Places(dir_.path()).journal());
     JournalWriter journal =
-        *JournalWriter::Open(JournalPath(dir_.path()), history.intact_bytes);
+        *JournalWriter::Open(Places(dir_.path()).journal(), history);
     if (!history.request) journal.Add(request_);
     state_writer_.emplace(
         StateWriter::Options{.lock = lock_,
@@ -234,7 +254,7 @@ class StateWriterTest : public testing::Test {
       state_writer_->Do({std::make_shared<const Plan>(PlanOf({1, 1, 1}, 1))});
   }
   void SetUp() override {
-    std::filesystem::create_directories(AttemptFolder(dir_.path()));
+    std::filesystem::create_directories(Places(dir_.path()).attempts());
     Open();
   }
   std::string Write(uint64_t serial, const std::string& contents,
@@ -243,11 +263,13 @@ class StateWriterTest : public testing::Test {
         ".millrace/attempts/" + AttemptFileName(AttemptOf(1, serial)) + suffix,
         contents);
   }
-  size_t Files() const { return ListNames(AttemptFolder(dir_.path()))->size(); }
+  size_t Files() const {
+    return ListNames(Places(dir_.path()).attempts())->size();
+  }
 
   TempDir dir_;
-  const JobLock lock_ = *JobLock::Acquire(dir_.path());
-  JobRequest request_;
+  const JobLock lock_ = *JobLock::Acquire(Places(dir_.path()));
+  const JobRequest request_ = OneStepRequest();
   std::optional<StateWriter> state_writer_;
   std::vector<uint64_t> lost_;
 };
@@ -263,29 +285,29 @@ TEST_F(StateWriterTest, DiscardsAnAttemptsFilesAndNoOthers) {
 TEST_F(StateWriterTest, OneMissingFileLeadsToTheOthers) {
   for (uint32_t i = 0; i < 3; ++i) {
     Write(i, "map output");
-    state_writer_->Do({DoneBy(i, PHASE_MAP, i)});
+    state_writer_->Do({DoneBy(i, kMap, i)});
   }
-  RemoveFolder(AttemptFolder(dir_.path()));
+  RemoveFolder(Places(dir_.path()).attempts());
   state_writer_->Do({Discard{AttemptOf(1, 0)}});
   EXPECT_THAT(lost_, ElementsAre(1, 2));
 }
 
 TEST_F(StateWriterTest, ChangedOutputIsNeverCommitted) {
   Write(5, "right");
-  state_writer_->Do({DoneBy(5, PHASE_REDUCE, 0)});
+  state_writer_->Do({DoneBy(5, kReduce, 0)});
   Write(5, "tampered");
   EXPECT_EQ(state_writer_->Do({Commit{{AttemptOf(1, 5)}}}), std::nullopt);
   EXPECT_THAT(lost_, ElementsAre(5));
   Write(6, "right");
-  EXPECT_EQ(state_writer_->Do(
-                {DoneBy(6, PHASE_REDUCE, 0), Commit{{AttemptOf(1, 6)}}}),
-            absl::OkStatus());
+  EXPECT_EQ(
+      state_writer_->Do({DoneBy(6, kReduce, 0), Commit{{AttemptOf(1, 6)}}}),
+      absl::OkStatus());
   EXPECT_EQ(ReadOutput(dir_.path()), "right");
 }
 
 TEST_F(StateWriterTest, OnResumeOnlyIntactFinishedWorkStays) {
   for (uint32_t i = 0; i < 3; ++i) Write(i, "map output");
-  state_writer_->Do({DoneBy(0, PHASE_MAP, 0), DoneBy(1, PHASE_MAP, 1)});
+  state_writer_->Do({DoneBy(0, kMap, 0), DoneBy(1, kMap, 1)});
   Write(1, "cut");
   Open();
   EXPECT_THAT(lost_, ElementsAre(1));

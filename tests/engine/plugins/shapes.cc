@@ -68,6 +68,25 @@ struct Least {
   }
 };
 
+// Adds up the integers, and lists the other values.
+struct Mixed : MapOnly {
+  static constexpr auto kCombiner = millrace::kSum;
+  static constexpr bool kMixedValues = true;
+
+  void Reduce(std::string_view key, Values& values, Output& out) {
+    uint64_t sum = 0;
+    out.Raw(key);
+    for (const std::string_view value : values) {
+      if (const auto number = millrace::ParseInteger(value)) {
+        sum += *number;
+      } else {
+        out.Raw('|', value);
+      }
+    }
+    out.Line('=', sum);
+  }
+};
+
 struct WholeKeys {
   void Map(const Chunk& chunk, Emitter& out) {
     for (const std::string_view line : chunk.Lines()) {

@@ -1,0 +1,38 @@
+#include "engine/task/fit_step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "records/format/format.h"
+
+namespace millrace {
+namespace {
+
+absl::Status CheckSettings(const ProgramIdentity& program,
+                           const StepSpec& spec) {
+  if (!program.traits().has_settings()) return absl::OkStatus();
+  const auto& known = program.traits().settings().known();
+  for (const Setting& given : spec.settings()) {
+    if (std::ranges::count(known, given.name(), &Setting::name) > 0) continue;
+    std::string message =
+        fmt::format("{} has no setting {}; {}", program.name(), given.name(),
+                    known.empty() ? "it has none" : "it has:");
+    for (const Setting& setting : known) {
+      message += fmt::format("\n  {}: {}", setting.name(), setting.value());
+    }
+    return absl::InvalidArgumentError(message);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status FitStep(const ProgramIdentity& program, StepSpec& spec) {
+  MR_RETURN_IF_ERROR(CheckSettings(program, spec));
+  MR_ASSIGN_OR_RETURN(*spec.mutable_input_format(),
+                      FormatFor(program.traits(), spec.input_format()));
+  return absl::OkStatus();
+}
+
+}  // namespace millrace
