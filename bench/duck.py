@@ -19,7 +19,9 @@ def find_or_install(prefix: Path) -> str:
     return str(installed)
 
 
-def command(program: str, threads: int, query: str, separator: str, tables: str = "") -> str:
+def command(
+    program: str, threads: int, query: str, separator: str, tables: str = ""
+) -> str:
     """A shell command that writes the query's rows to mr-out-0."""
     keep_order = "ORDER BY" in query
     sql = (

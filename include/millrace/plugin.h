@@ -68,6 +68,7 @@ struct Both : Job, Other {};
   template <typename Job>                  \
   constexpr bool has_##member<             \
       Job, std::void_t<decltype(&Both<Job, With_##member>::member)>> = false
+MILLRACE_DETECT(map);
 MILLRACE_DETECT(Map);
 MILLRACE_DETECT(reduce);
 MILLRACE_DETECT(Reduce);
@@ -134,6 +135,8 @@ template <typename Job, bool kIsFirst = true>
 class Adapter {
  public:
   static_assert(!std::is_final_v<Job>, "a job cannot be final");
+  static_assert(has_Map<Job> || !has_map<Job>,
+                "Map is written with a capital M");
   static_assert(has_Reduce<Job> || !has_reduce<Job>,
                 "Reduce is written with a capital R");
 
@@ -158,7 +161,7 @@ class Adapter {
     if constexpr (has_kGroupSeparator<Job>) {
       plugin.group_separator = static_cast<uint8_t>(Job::kGroupSeparator);
     }
-    if constexpr (has_kReads<Job>) {
+    if constexpr (has_kReads<Job> && !kIsFirst) {
       plugin.reads = std::data(Job::kReads);
       plugin.read_count = std::size(Job::kReads);
     }

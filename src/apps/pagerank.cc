@@ -21,17 +21,17 @@ namespace {
 // The rank of the nodes without links is counted in billionths.
 constexpr double kBillion = 1e9;
 
-double NumberSetting(const std::string& name, const char* fallback,
-                     double most) {
+double NumberSetting(const std::string& name, const char* fallback, int least,
+                     int most) {
   const std::string text = millrace::Setting(name, fallback);
   double number = 0;
   const char* const end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc() && rest == end && number >= 0 && number <= most)
+  if (error == std::errc() && rest == end && number >= least && number <= most)
     return number;
-  throw std::invalid_argument("-D " + name + " must be a number from 0 to " +
-                              std::to_string(std::lround(most)) + ", not \"" +
-                              text + '"');
+  throw std::invalid_argument("-D " + name + " must be a number from " +
+                              std::to_string(least) + " to " +
+                              std::to_string(most) + ", not \"" + text + '"');
 }
 
 template <typename Number>
@@ -135,9 +135,12 @@ class GatherLinks {
   static constexpr bool kMixedValues = true;
 
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
+    // A job's output has no header, though any of its edges may come first.
+    const bool may_have_header =
+        chunk.starts_file() &&
+        chunk.file().find("mr-out-") == std::string_view::npos;
     for (const std::string_view line : chunk.Lines()) {
-      MapEdge(line, chunk.starts_file() && line.data() == chunk.text().data(),
-              out);
+      MapEdge(line, may_have_header && line.data() == chunk.text().data(), out);
     }
   }
 
@@ -157,8 +160,7 @@ class GatherLinks {
   }
 
  private:
-  static void MapEdge(std::string_view line, bool is_first,
-                      millrace::Emitter& out) {
+  void MapEdge(std::string_view line, bool is_first, millrace::Emitter& out) {
     std::string_view rest = line;
     std::string_view source = TakeField(rest);
     if (source.empty() || IsComment(source)) return;
@@ -169,7 +171,7 @@ class GatherLinks {
       source = NameIn(left);
       target = NameIn(right);
       rest = {};
-      if (is_first && IsHeader(source, target)) return;
+      if (is_first && IsHeader(source, target)) return headers_.Add();
     }
     if (source.empty() || target.empty() || !TakeField(rest).empty()) {
       throw std::invalid_argument(
@@ -181,6 +183,7 @@ class GatherLinks {
     out.Emit(target, 0);
   }
 
+  millrace::Counter headers_{"headers skipped"};
   millrace::Counter nodes_{"nodes"};
   millrace::Counter dangling_{"dangling"};
   std::string value_;
@@ -222,10 +225,10 @@ class PassRanks {
   }
 
  private:
-  const double damping_ = NumberSetting("damping", "0.85", 1);
-  const double tolerance_ = NumberSetting("tolerance", "1e-6", 1);
-  const bool is_last_round_ =
-      millrace::RoundNumber() >= NumberSetting("rounds", "1e9", 1e9);
+  const double damping_ = NumberSetting("damping", "0.85", 0, 1);
+  const double tolerance_ = NumberSetting("tolerance", "1e-6", 0, 1);
+  const bool is_last_round_ = millrace::RoundNumber() >=
+                              NumberSetting("rounds", "1e9", 1, 1'000'000'000);
   const uint64_t nodes_ = millrace::CountSoFar("nodes");
   // A rank of 1 as a share. All the ranks together then just fit in 62 bits.
   const double one_ = std::ldexp(1.0, 62 - std::bit_width(nodes_));

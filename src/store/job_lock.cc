@@ -111,7 +111,7 @@ absl::StatusOr<JobLock> JobLock::Acquire(const Places& places) {
   }
   MR_ASSIGN_OR_RETURN(result.lock_, std::move(lock));
 
-  const std::string folder = places.state();
+  const std::string& folder = places.state();
   utimensat(AT_FDCWD, (folder + "/" + kLock).c_str(), nullptr,
             0);  // For IsHeldToPlan.
   RemoveFrom(folder, [](auto& name) { return name.starts_with(kClaimPrefix); });
@@ -157,7 +157,7 @@ std::vector<std::string> JobLock::FoldersAbove() const {
 // would make it look like unfinished work.
 void JobLock::Clear() const {
   if (!CheckStillOurs().ok()) return;
-  const std::string folder = places_.state();
+  const std::string& folder = places_.state();
   unlink(AddressPath(places_).c_str());
   unlink((folder + "/" + kIntent).c_str());
   RemoveFolder(places_.attempts());
@@ -170,7 +170,7 @@ void JobLock::Clear() const {
 
 void JobLock::Remove() {
   if (!CheckStillOurs().ok()) return;
-  const std::string folder = places_.state();
+  const std::string& folder = places_.state();
   RemoveFolder(places_.spool());
   Clear();
   unlink((folder + "/" + claim_).c_str());

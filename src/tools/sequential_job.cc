@@ -13,7 +13,7 @@
 #include "coordinator/schedule/stage_table.h"
 #include "engine/task/local_task.h"
 #include "program/builtin_reducer.h"
-#include "records/codec/encoding.h"
+#include "records/format/format.h"
 #include "records/format/split_reader.h"
 #include "status/findings.h"
 #include "text/fields.h"
@@ -123,10 +123,8 @@ class StepInput : public ChunkSource {
  public:
   StepInput(const StepPlan& step, std::vector<const Handover*> earlier,
             bool is_again)
-      : earlier_(std::move(earlier)),
-        formats_(earlier_.size(), step.spec().input_format()) {
-    if (is_again && formats_[0].encoding() != kRawEncoding)
-      formats_[0].clear_encoding();
+      : earlier_(std::move(earlier)), format_(step.spec().input_format()) {
+    if (is_again || !step.splits().empty()) format_ = Decoded(format_);
     for (const Handover* from : earlier_) {
       Piece& piece = *split.add_pieces();
       piece.set_name(from->name);
@@ -136,11 +134,11 @@ class StepInput : public ChunkSource {
       for (const Split& own : step.splits()) files_.MergeFrom(own);
     }
     split.MergeFrom(files_);
-    for (size_t i = 0; i < earlier_.size(); ++i) {
-      const Handover& from = *earlier_[i];
+    for (const Handover* step_before : earlier_) {
+      const Handover& from = *step_before;
       sources_.push_back(from.holds_pairs
                              ? std::make_unique<HandedPairs>(from)
-                             : ReadBytes(formats_[i], from.name, from.text));
+                             : ReadBytes(format_, from.name, from.text));
     }
     sources_.push_back(ReadSplit(step.spec(), files_, unwatched_));
   }
@@ -161,7 +159,7 @@ class StepInput : public ChunkSource {
 
  private:
   const std::vector<const Handover*> earlier_;
-  std::vector<InputFormat> formats_;
+  InputFormat format_;  // Of those.
   Split files_;
   Progress unwatched_;
   std::vector<std::unique_ptr<ChunkSource>> sources_;
@@ -203,6 +201,10 @@ class SequentialJob {
            ++step) {
         MR_RETURN_IF_ERROR(RunStep(step, nullptr));
       }
+      const auto doubt =
+          DoubtCounter(plan_.steps(loop.last_step()), this_round_);
+      if (!doubt.ok()) return InStep(loop.last_step(), doubt.status());
+      if (!doubt->empty()) LogWarning(*doubt);
       if (!loop.counter().empty() && this_round_[loop.counter()] == 0) {
         return absl::OkStatus();
       }
@@ -215,8 +217,8 @@ class SequentialJob {
   void StartRound(uint32_t number) {
     round_.set_number(number);
     if (number == 1) this_round_.clear();
-    CopyCounters(std::exchange(this_round_, {}),
-                 *round_.mutable_last_counters());
+    CopyCounters(this_round_, *round_.mutable_last_counters());
+    for (auto& [name, value] : this_round_) value = 0;
   }
 
   // Writes to `result`, or else to the step's handover.
@@ -246,6 +248,7 @@ class SequentialJob {
       last.text_sink = result != nullptr ? result : &output;
 
     Task task;
+    task.set_step(index);
     *task.mutable_round() = round_;
     *task.mutable_records()->mutable_split() = input.split;
     task.mutable_records()->set_narrow(!step.spec().program().has_commands());

@@ -102,12 +102,12 @@ TEST_F(ChainsTest, AStepRepeatsWhileItCountsOrAFixedNumberOfTimes) {
 TEST_F(ChainsTest, ARoundKnowsTheLastRoundsCounters) {
   Script("say.sh", R"sh(
     sed "s/\$/ $millrace_round:${millrace_last_a_b:-none}/"
-    echo "reporter:counter:a,b,$((millrace_round * 10))" >&2)sh");
+    [ $millrace_round = 2 ] || echo "reporter:counter:a,b,$((millrace_round * 10))" >&2)sh");
   dir_.Write("one", "x\n");
   EXPECT_THAT(Result("--mapper ./say.sh --max-rounds 3 one"),
-              ElementsAre("x 1:none 2:10 3:20"));
+              ElementsAre("x 1:none 2:10 3:0"));
   EXPECT_THAT(Succeeds("mrrun -o again --mapper ./say.sh --max-rounds 3 one"),
-              HasSubstr("counter a.b = 60 (30 in the last round)"));
+              HasSubstr("counter a.b = 40 (30 in the last round)"));
 }
 
 TEST_F(ChainsTest, APluginSeesNoCountersOfTheProgramsBeforeIt) {
@@ -131,7 +131,7 @@ TEST_F(ChainsTest, RunningOutOfRoundsFailsAndCanGoOnWithMore) {
   const std::string job =
       fmt::format("-o out {} numbers --max-rounds ", kHalve);
   for (const std::string program : {"mrsequential ", "mrrun "}) {
-    EXPECT_THAT(Ends("rm -f rounds; " + program + job + "3", 1),
+    EXPECT_THAT(Ends(fmt::format("rm -f rounds; {}{}3", program, job), 1),
                 HasSubstr("step 1 (./halve.sh), round 3: the counter "
                           "numbers.large is still 1"));
     EXPECT_FALSE(Exists("out/_SUCCESS"));
@@ -141,10 +141,36 @@ TEST_F(ChainsTest, RunningOutOfRoundsFailsAndCanGoOnWithMore) {
   EXPECT_EQ(dir_.Read("rounds"), "1\n2\n3\n4\n5\n6\n7\n8\n");
 }
 
-TEST_F(ChainsTest, ACounterThatWasNeverCountedIsPointedOut) {
-  EXPECT_THAT(
-      Succeeds("mrrun -o out --mapper ./halve.sh --repeat-while large numbers"),
-      HasSubstr("nothing was counted as large"));
+TEST_F(ChainsTest, AMisspeltCounterIsRefusedOrPointedOut) {
+  for (const std::string program : {"mrrun", "mrsequential"}) {
+    const std::string job =
+        program +
+        " --overwrite -o out --mapper ./halve.sh numbers --repeat-while ";
+    for (const char* name : {"large", "numbers,large", "Numbers.Large"}) {
+      EXPECT_THAT(Ends(job + name, 1), HasSubstr("name is numbers.large"));
+    }
+    EXPECT_THAT(Succeeds(job + "other"),
+                HasSubstr("nothing was counted as other"));
+  }
+}
+
+TEST_F(ChainsTest, AStepsEncodingAndBadRecordsAreThoseOfItsOwnInput) {
+  dir_.Write("totals", "café\t1\n");
+  dir_.Write("latin", "caf\xe9\tz\n");
+  EXPECT_THAT(Result("sum totals --then join latin --encoding latin1"),
+              ElementsAre("café\t1\tz"));
+  dir_.Write("more", "café\t1\nbad\n");
+  Succeeds(
+      "mrrun -o loop sum totals --then sum more --max-rounds 3 "
+      "--skip-bad-records 1");
+  EXPECT_EQ(ReadOutput(dir_.Path("loop")), "café\t4\n");
+  EXPECT_EQ(SortedLines(dir_.Read("loop/_SKIPPED")).size(), 1);
+}
+
+TEST_F(ChainsTest, NoEdgeOfAnEarlierStepIsTakenForAHeader) {
+  dir_.Write("edges", "to,from\nfrom,to\n");
+  EXPECT_THAT(Result("sort edges --then pagerank"),
+              ElementsAre("from\t1\tto", "to\t1\tfrom"));
 }
 
 TEST_F(ChainsTest, AJobKilledInRound7ResumesInRound7) {
@@ -241,12 +267,19 @@ TEST_F(ChainsTest, AStepThatCannotStartIsRefusedBeforeTheFirstRuns) {
       EXPECT_FALSE(Exists("ran")) << step;
     }
   }
+  EXPECT_THAT(Ends("mrrun wc in --then --mapper cat --reducer cat -D "
+                   "mapreduce.job.reduces=5",
+                   1),
+              HasSubstr("use -r"));
+  EXPECT_FALSE(Exists(".millrace"));
   EXPECT_THAT(Ends("mrrun wc in --then", 2),
               HasSubstr("step 2: give a PLUGIN"));
   EXPECT_THAT(Ends("mrrun wc --then sort in", 2),
               HasSubstr("step 1: no INPUT"));
   EXPECT_THAT(Ends("mrrun -o a wc in --then sort -o b", 2),
               HasSubstr("given twice"));
+  EXPECT_THAT(Ends("mrrun sort - --then join - < in", 2),
+              HasSubstr("named twice"));
   EXPECT_THAT(Ends("mrpipe map pagerank < in", 1), HasSubstr("several steps"));
 }
 

@@ -69,6 +69,7 @@ TEST_P(ChainProperty, GivesWhatItsStepsGiveOneByOne) {
   for (int file = random() % 3; file >= 0; --file) {
     dir_.Write(fmt::format("0/in{}", file), RandomText(random));
   }
+  dir_.Write("own", RandomText(random));
   const std::string options = fmt::format(
       "--memory {}K --split-size {}K {}", 64 << random() % 8, 8 << random() % 6,
       random() % 2 == 0 ? "--compress-scratch" : "");
@@ -76,19 +77,30 @@ TEST_P(ChainProperty, GivesWhatItsStepsGiveOneByOne) {
   std::string chain;
   const Step* step = nullptr;
   bool is_blind = true;
+  int runs = 0;
   for (int i = 0; i < count; ++i) {
     step = &kSteps[random() % std::size(kSteps)];
     is_blind &= step->is_blind;
     std::string words = step->words;
     if (step->reduces && random() % 4 > 0)
       words += fmt::format(" -r {}", 1 + random() % 6);
-    Run(fmt::format("mrrun -o {} {} {} {}", i + 1, options, words, i));
-    chain += i == 0 ? words + " 0" : " --then " + words;
+    // Each of a step's rounds is a run of its own, and reads its own input too.
+    const int rounds =
+        words.find("joined.so") != std::string::npos || random() % 4 > 0 ? 1
+                                                                         : 2;
+    const std::string own = i > 0 && random() % 4 == 0 ? " own" : "";
+    for (int round = 0; round < rounds; ++round, ++runs) {
+      Run(fmt::format("mrrun -o {} {} {} {}{}", runs + 1, options, words, runs,
+                      own));
+    }
+    if (rounds > 1) words += " --max-rounds 2";
+    chain += i == 0 ? words + " 0" : " --then " + words + own;
   }
   SCOPED_TRACE(options + " " + chain);
-  Run(fmt::format("mrrun -o chain {} {}", options, chain));
+  Run(fmt::format("mrrun -o chain {} {} {}", options, chain,
+                  random() % 3 == 0 ? "--scratch fast" : ""));
 
-  const std::string last = std::to_string(count);
+  const std::string last = std::to_string(runs);
   const std::string expected = ReadOutput(dir_.Path(last));
   // Bounds come from samples, and a map-only step has a file for each task.
   const std::string_view words = step->words;

@@ -10,6 +10,11 @@ namespace millrace {
 
 void JobTotals::Start(const Plan& plan, const Pass& pass) {
   if (StartsProgram(plan, pass)) of_program.clear();
+  // A later round meets the same bad records in the step's own files again.
+  if (pass.stages(0).splits().with_own()) {
+    std::erase_if(skipped,
+                  [&](const Skipped& it) { return it.step == pass.step(); });
+  }
   if (!StartsRound(plan, pass)) return;
   last_round = std::exchange(this_round, {});
   if (pass.round() == 1) last_round.clear();
@@ -66,11 +71,16 @@ void JobTotals::Add(const StageTable& stage, bool in_loop, bool is_over) {
 }
 
 void JobTotals::AddSkipped(const StageTable& stage) {
-  for (const TaskEntry& task : stage.tasks()) {
+  for (uint32_t i = 0; i < stage.tasks().size(); ++i) {
+    const TaskEntry& task = stage.tasks()[i];
     if (task.skipped == 0 || !task.result) continue;
+    const bool is_own =
+        std::cmp_greater_equal(i, stage.stage().splits().handed_size());
     const Success success = task.result->success();
     for (const BadRecord& skip : success.skipped()) {
-      skipped.push_back(skip.message());
+      skipped.push_back(
+          {skip.message(),
+           is_own ? std::optional(stage.pass().step()) : std::nullopt});
     }
   }
 }

@@ -5,6 +5,7 @@
 #define MILLRACE_COORDINATOR_SCHEDULE_JOB_TOTALS_H_
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,12 @@ struct JobTotals {
   Counters this_round;
   Counters last_round;
   Counters of_loops;  // Each counter of a loop, in that loop's latest round.
-  std::vector<std::string> skipped;
+  struct Skipped {
+    std::string message;
+    // The step whose own file it is in. Otherwise, it was handed over.
+    std::optional<uint32_t> step;
+  };
+  std::vector<Skipped> skipped;
 
   // As in JobSnapshot.
   std::vector<JobSnapshot::StageTotals> stages;

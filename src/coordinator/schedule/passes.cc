@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "records/format/format.h"
 #include "records/listing/splits.h"
@@ -18,7 +19,7 @@ namespace {
 uint32_t DefaultReducers(uint64_t input_bytes) {
   constexpr uint64_t kBytesForEach = 64 << 20;
   const uint64_t wanted = input_bytes / kBytesForEach;
-  if (wanted <= 10) return 10;
+  if (wanted <= kFewestReducers) return kFewestReducers;
   // Reduces are of one size, so a last wave that is not full idles workers.
   return std::min<uint64_t>((wanted + 7) / 8 * 8, 1000);
 }
@@ -61,7 +62,8 @@ std::vector<Piece> HandedFiles(const Plan& plan, const Pass& pass,
       handed.set_stage(inputs[input].stage);
       handed.set_index(index);
       handed.set_holds_pairs(writer.program().traits().gives_pairs());
-      handed.set_from_last_round(input == 0 && ReadsLastRound(plan, pass));
+      handed.set_is_decoded(!plan.steps(pass.step()).splits().empty() ||
+                            ReadsLastRound(plan, pass));
     }
   }
   return pieces;
@@ -146,8 +148,9 @@ absl::StatusOr<Pass> PassAfter(const Plan& plan, const Pass& last,
     next.set_round(last.round() + 1);
   } else if (!loop.counter().empty() && counter != 0) {
     const absl::Status error = OutOfRounds(loop, counter);
-    return absl::Status(error.code(),
-                        PassPrefix(plan, last) + MessageOf(error));
+    return absl::Status(error.code(), PassPrefix(plan, last) +
+                                          MessageOf(error) +
+                                          "; raise it when you resume");
   } else if (next.step() == static_cast<uint32_t>(plan.steps_size())) {
     next.set_step(last.step());
     next.set_copies(true);
@@ -161,6 +164,24 @@ absl::Status OutOfRounds(const Loop& loop, int64_t counter) {
   return absl::FailedPreconditionError(fmt::format(
       "the counter {} is still {}, and --max-rounds allows {} rounds",
       loop.counter(), counter, loop.max_rounds()));
+}
+
+absl::StatusOr<std::string> DoubtCounter(const StepPlan& step,
+                                         const Counters& counted) {
+  const std::string& wanted = step.loop().counter();
+  if (wanted.empty() || counted.contains(wanted) ||
+      !step.program().traits().repeat_while().empty()) {
+    return "";
+  }
+  const std::string ending =
+      "." + absl::StrReplaceAll(absl::AsciiStrToLower(wanted), {{",", "."}});
+  for (const auto& [name, value] : counted) {
+    if (!absl::AsciiStrToLower("." + name).ends_with(ending)) continue;
+    return absl::InvalidArgumentError(fmt::format(
+        "--repeat-while {}: the counter's name is {}", wanted, name));
+  }
+  return fmt::format("nothing was counted as {}, so this is the only round",
+                     wanted);
 }
 
 std::vector<uint32_t> StepsReadBy(const Plan& plan, const Pass& pass) {

@@ -4,16 +4,17 @@
 #define MILLRACE_COORDINATOR_SCHEDULE_PASSES_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "coordinator/schedule/stage_table.h"
 #include "proto/journal.pb.h"
 #include "status/snapshot.h"
 
 namespace millrace {
 
+inline constexpr uint32_t kFewestReducers = 10;  // By default.
 inline constexpr int kMostReducers = 10'000;
 
 // The output of the last stage of an earlier pass.
@@ -29,6 +30,12 @@ absl::StatusOr<Pass> PassAfter(const Plan& plan, const Pass& last,
                                int64_t counter);
 
 absl::Status OutOfRounds(const Loop& loop, int64_t counter);
+
+// After a round that ends with `step`. A misspelt --repeat-while looks like a
+// loop with nothing to do: this fails if a name like it was `counted`, and
+// otherwise gives a warning, or nothing.
+absl::StatusOr<std::string> DoubtCounter(const StepPlan& step,
+                                         const Counters& counted);
 
 // The steps whose output `pass` reads, in the order of its inputs.
 std::vector<uint32_t> StepsReadBy(const Plan& plan, const Pass& pass);

@@ -214,7 +214,13 @@ Assign Scheduler::AssignmentFor(TaskId id) {
         table_.stage(stage.stage().bounds_from()).bounds->keys();
   }
 
-  if (stage.stage().has_set_ups()) return assign;
+  if (stage.stage().has_set_ups()) {
+    // Commands check Hadoop's setting for it.
+    const uint32_t reducers = plan_->steps(task.step()).reducers();
+    task.mutable_sink()->mutable_partitions()->set_count(
+        reducers > 0 ? reducers : kFewestReducers);
+    return assign;
+  }
   if (stage.stage().has_partitions_of()) {
     assign.map_outputs = table_.stage(stage.stage().partitions_of()).Outputs();
     task.mutable_partition()->set_maps(assign.map_outputs->size());
@@ -252,7 +258,10 @@ bool Scheduler::NeedsBackup(uint64_t serial) {
 }
 
 void Scheduler::CommitJob() {
-  Commit commit = {.skipped = table_.Totals().skipped};
+  Commit commit;
+  JobTotals totals = table_.Totals();
+  for (JobTotals::Skipped& skip : totals.skipped)
+    commit.skipped.push_back(std::move(skip.message));
   for (const TaskEntry& task : table_.last().tasks()) {
     commit.outputs.push_back(task.result->attempt());
   }

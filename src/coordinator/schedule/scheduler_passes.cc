@@ -24,13 +24,13 @@ void Scheduler::StartNextPass() {
   absl::StatusOr<Pass> next =
       PassAfter(*plan_, last, counter == counters.end() ? 0 : counter->second);
   if (!next.ok()) return FailJob(next.status());
-  // A misspelt name would look like a loop that had nothing to do.
-  if (!loop.counter().empty() && last.step() == loop.last_step() &&
-      counter == counters.end() &&
-      plan_->steps(last.step()).program().traits().repeat_while().empty()) {
-    actions_.chores.emplace_back(Warn{
-        fmt::format("{}nothing was counted as {}, so this is the only round",
-                    PassPrefix(*plan_, last), loop.counter())});
+  if (last.step() == loop.last_step()) {
+    const auto doubt = DoubtCounter(plan_->steps(last.step()), counters);
+    const std::string prefix = PassPrefix(*plan_, last);
+    if (!doubt.ok())
+      return FailJob(
+          absl::InvalidArgumentError(prefix + MessageOf(doubt.status())));
+    if (!doubt->empty()) actions_.chores.emplace_back(Warn{prefix + *doubt});
   }
   StartPass(*std::move(next));
 }
@@ -59,8 +59,8 @@ void Scheduler::AddPass(Pass pass) {
   timeline_.Trim(table_.last().first_serial);
 }
 
-// Every task reads from all the tasks before it, as a rule. So once a lost file
-// needs one that has been removed, no later start would do.
+// For a lost file whose sources have been removed. So have theirs, back to the
+// job's input, which is all that is left to start from.
 void Scheduler::StartAgain() {
   const std::string prefix = PassPrefix(*plan_, table_.last().pass());
   if (++fresh_starts_ == Setbacks::kMostFaults) {

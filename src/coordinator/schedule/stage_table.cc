@@ -100,6 +100,21 @@ const Split& StageTable::SplitOf(uint32_t index) const {
              : step_.splits(split - splits.handed_size());
 }
 
+bool StageTable::WaitsFor(const StageTable& source) const {
+  if (source.IsComplete()) return false;
+  if (!stage().has_splits()) return true;
+  for (uint32_t i = 0; i < tasks_.size(); ++i) {
+    if (tasks_[i].done) continue;
+    for (const Piece& piece : SplitOf(i).pieces()) {
+      if (piece.has_handed() && piece.handed().stage() == source.id() &&
+          !source.tasks_[piece.handed().index()].done) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 std::optional<uint32_t> StageTable::TakeWaiting() {
   while (!waiting_.empty()) {
     const uint32_t index = waiting_.front();

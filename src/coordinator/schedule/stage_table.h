@@ -75,6 +75,9 @@ class StageTable {
   const std::vector<TaskEntry>& tasks() const { return tasks_; }
   bool IsComplete() const { return totals.done == totals.tasks; }
 
+  // Whether a task that is not done reads from one of `source` that is not.
+  bool WaitsFor(const StageTable& source) const;
+
   // The next task that is neither done nor running: retries, then the largest.
   std::optional<uint32_t> TakeWaiting();
   void Requeue(uint32_t index) { waiting_.push_front(index); }

@@ -62,15 +62,17 @@ std::vector<uint32_t> TaskTable::Add(Pass new_pass, uint64_t first_serial) {
   std::vector<uint32_t> needless;
   if (!stages_.empty()) {
     totals = Totals();
-    // The pass before stays whole, so that its output can be remade.
+    // The pass before stays whole, with what its last stage has read, so that
+    // its output can be remade.
     std::set<uint32_t> steps_seen = {last().pass().step()};
     for (const auto& [id, stage] : stages_ | std::views::reverse) {
       if (&stage.pass() == &last().pass()) continue;
+      const bool was_just_read = std::ranges::count(last().sources(), id) > 0;
       const uint32_t step = stage.pass().step();
-      if (!stage.sink().has_handover() || !steps_seen.insert(step).second ||
-          !IsStillRead(plan_, *pass, step)) {
-        needless.push_back(id);
-      }
+      const bool will_be_read = stage.sink().has_handover() &&
+                                steps_seen.insert(step).second &&
+                                IsStillRead(plan_, *pass, step);
+      if (!was_just_read && !will_be_read) needless.push_back(id);
     }
   }
   totals.Start(plan_, *pass);
@@ -97,7 +99,7 @@ StageTable* TaskTable::StageToRun() {
     StageTable* awaited = nullptr;
     for (const uint32_t source : wanted->sources()) {
       if (!stages_.contains(source)) return nullptr;
-      if (awaited == nullptr && !stage(source).IsComplete()) {
+      if (awaited == nullptr && wanted->WaitsFor(stage(source))) {
         awaited = &stage(source);
       }
     }

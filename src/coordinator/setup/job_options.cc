@@ -81,6 +81,10 @@ void AddSchedulerOptions(CommandLine& command_line, JobOptions& options) {
                     options.display.quiet);
 }
 
+bool IsStandardInput(const std::string& name) {
+  return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0";
+}
+
 absl::Status CheckStep(StepOptions& step, bool is_first, bool needs_program) {
   ProgramSpec& program = *step.spec.mutable_program();
   if (program.commands().mapper().empty()) {
@@ -158,6 +162,7 @@ std::optional<int> JobCommandLine::Parse(int argc, const char* const* argv) {
 absl::Status JobCommandLine::Check() {
   std::set<std::string> given;
   bool has_plugin = false;
+  int readers_of_stdin = 0;
   for (size_t i = 0; i < parts_.size(); ++i) {
     for (const auto& [name, heading] : parts_[i].Given()) {
       if (heading == kStepsHeading || heading == kCommandsHeading ||
@@ -175,6 +180,13 @@ absl::Status JobCommandLine::Check() {
             ? status
             : WithContext(status, fmt::format("step {}", i + 1)));
     has_plugin |= !step.spec.program().has_commands();
+    readers_of_stdin += std::ranges::count_if(step.inputs, IsStandardInput) +
+                        std::ranges::count_if(step.list_files, IsStandardInput);
+  }
+  if (readers_of_stdin > 1) {
+    return absl::InvalidArgumentError(
+        "standard input is named twice, but can be read only once; save it to "
+        "a file");
   }
   if (has_plugin || options_.skip_bad_records == 0) return absl::OkStatus();
   return absl::InvalidArgumentError(

@@ -20,7 +20,7 @@
 namespace millrace {
 namespace {
 
-// Enough for every worker to stay busy to the end of the phase.
+// Enough for every worker to stay busy to the end of a stage.
 uint32_t WantedSplits(const JobOptions& options) {
   constexpr int kForACluster = 128;
   return std::max(options.listen.empty() ? 8 : kForACluster,
@@ -97,6 +97,13 @@ std::optional<std::string> ChangeSince(const JobHistory& history,
   const ProgramIdentity& first = history.plan->steps(0).program();
   if (!setup.programs[0].empty() && !MayCarryOn(first, setup.programs[0][0])) {
     return fmt::format("the plugin has changed (it was {})", first.name());
+  }
+  // A bundled app may have gained steps since.
+  size_t parts = 0;
+  for (const auto& program : setup.programs) parts += program.size();
+  if (!setup.programs[0].empty() &&
+      std::cmp_not_equal(parts, history.plan->steps_size())) {
+    return "a plugin has other steps than it had";
   }
   if (!HasSameRounds(*history.request, setup.request, *history.plan)) {
     return "--max-rounds has changed";

@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "coordinator/schedule/passes.h"
 #include "engine/task/fit_step.h"
-#include "records/codec/encoding.h"
+#include "records/format/format.h"
 #include "records/listing/splits.h"
 #include "status/findings.h"
 
@@ -54,8 +54,8 @@ absl::Status PlanLoops(const StepRequest& request, uint32_t first, Plan& plan) {
       plan.steps(0).program().traits().inputs() > 1) {
     return absl::InvalidArgumentError(
         "this plugin takes several inputs, and its second round would have "
-        "only "
-        "one; make it a later step, whose own INPUT is read in every round");
+        "only one; make it a later step, whose own INPUT is read in every "
+        "round");
   }
   return absl::OkStatus();
 }
@@ -66,14 +66,13 @@ absl::Status PlanInput(const StepRequest& request, StepPlan& step,
   StepSpec& spec = *step.mutable_spec();
   const bool is_first_part = spec.program().part() == 0;
   if (!is_first_part) {
-    // What a plugin's steps write for each other is lines, in no other
-    // encoding.
-    InputFormat format;
-    format.set_max_record_bytes(spec.input_format().max_record_bytes());
-    if (spec.input_format().encoding() == kRawEncoding) {
-      format.set_encoding(spec.input_format().encoding());
-    }
-    *spec.mutable_input_format() = format;
+    // --records and --encoding are for the plugin's input, not for its own
+    // text.
+    InputFormat& format = *spec.mutable_input_format() =
+        Decoded(spec.input_format());
+    format.clear_records();
+    format.clear_lines_per_record();
+    format.clear_record_bytes();
   }
   MR_RETURN_IF_ERROR(FitStep(step.program(), spec));
 
@@ -134,7 +133,7 @@ absl::StatusOr<Plan> MakePlan(const JobRequest& request,
   Plan plan;
   plan.set_release(MILLRACE_VERSION);
   for (int i = 0; i < request.steps_size(); ++i) {
-    const absl::Status status =
+    absl::Status status =
         AddSteps(request.steps(i), i + 1, programs[i], plan, progress);
     if (status.ok()) continue;
     if (request.steps_size() == 1) return status;

@@ -195,7 +195,8 @@ absl::Status StateWriter::RemoveDiscarded() {
   for (const std::string& name : std::exchange(spent_, {})) {
     was_missing |= !RemoveFile(PathOf(name));
   }
-  // Files seldom go missing alone, and a reader finds only one at a time.
+  // Whatever removed that file may have removed others. Readers would find
+  // them out one failed attempt at a time.
   if (was_missing) Audit(/*results_only=*/false);
   // A killed attempt leaves NAME.PID.tmp.
   if (!losers_.empty()) {

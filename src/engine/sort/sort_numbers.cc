@@ -42,7 +42,8 @@ void SortNumbers(std::span<hwy::uint128_t> numbers) {
   // Sorting so many the plain way takes about as long as loading it.
   constexpr size_t kWorthLoading = 64 << 10;
   static thread_local size_t sorted = 0;
-  if (numbers.size() > kFew && (sorted += numbers.size()) > kWorthLoading) {
+  if (numbers.size() > kFew) sorted += numbers.size();
+  if (numbers.size() > kFew && sorted > kWorthLoading) {
     static const VectorSort kSort = LoadVectorSort();
     if (kSort != nullptr) return kSort(numbers.data(), numbers.size());
   }

@@ -253,7 +253,7 @@ absl::Status Attempt::WriteHandover() {
   MR_RETURN_IF_ERROR(program_->traits().gives_pairs() ? ProducePairs(writer)
                                                       : ProduceText(writer));
   MR_RETURN_IF_ERROR(writer.Finish(success_));
-  return output.Commit(Durability::kUnsynced);
+  return output.Commit(ends_.durability);
 }
 
 absl::Status Attempt::WriteResult() {

@@ -5,7 +5,6 @@
 
 #include "base/status.h"
 #include "engine/format/pair_codec.h"
-#include "records/codec/encoding.h"
 #include "store/attempt_files.h"
 
 namespace millrace {
@@ -87,10 +86,7 @@ absl::Status HandedInput::OpenNextPiece() {
   if (piece().handed().holds_pairs()) return absl::OkStatus();
 
   format_ = context_.spec.input_format();
-  if (piece().handed().from_last_round() &&
-      format_.encoding() != kRawEncoding) {
-    format_.clear_encoding();
-  }
+  if (piece().handed().is_decoded()) format_ = Decoded(format_);
   cutter_.emplace(format_, room_, share_ < 1 ? kSampleChunk : kReadBytes);
   cutter_->Start(std::make_unique<Text>(*this),
                  {.name = piece().name(),

@@ -21,7 +21,7 @@ struct TaskEnds {
   std::string spill_dir;
   MapOutputSource* map_outputs = nullptr;  // For a reduce.
   std::string handed_dir;                  // For pieces of earlier stages.
-  // Of a result. No other file is synced, because it can be remade.
+  // Of a result or a handover. Map output is never synced, as it can be remade.
   Durability durability = Durability::kUnsynced;
 
   // Outside a job, one of these takes the place of the task's source...

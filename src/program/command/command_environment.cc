@@ -36,7 +36,11 @@ ChildProcess::Variables TaskVariables(const TaskContext& context) {
     variables[VariableName("millrace_side_" + file.name())] = file.path();
   }
   const bool is_map = !task.has_partition();
-  const std::string id = fmt::format("{}_{}_{:06}", spec.job_id(),
+  const std::string pass =
+      task.step() == 0 && task.round().number() <= 1
+          ? ""
+          : fmt::format("s{}r{}", task.step() + 1, task.round().number());
+  const std::string id = fmt::format("{}{}_{}_{:06}", spec.job_id(), pass,
                                      is_map ? 'm' : 'r', task.index());
   variables["millrace_round"] = std::to_string(task.round().number());
   for (const CounterValue& counter : task.round().last_counters()) {

@@ -158,7 +158,8 @@ class PluginProgram : public Program {
     return std::max(context_->task.round().number(), 1U);
   }
 
-  // A trial set-up ends at the first question that has no answer yet.
+  // In a set-up task no counter is known yet, and a made-up 0 could make the
+  // constructor fail. So it is stopped here, and counts as having passed.
   int Counted(std::string_view name, bool so_far, int64_t& value) {
     asked_too_early_ = IsSetUp(context_->task);
     const Round& round = context_->task.round();

@@ -100,4 +100,9 @@ absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format) {
          (FindByteOrderMark(head).bytes.empty() && IsSingleByte(encoding));
 }
 
+InputFormat Decoded(InputFormat format) {
+  if (format.encoding() != kRawEncoding) format.clear_encoding();
+  return format;
+}
+
 }  // namespace millrace

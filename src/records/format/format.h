@@ -49,6 +49,9 @@ bool EachLineStandsAlone(const InputFormat& format);
 // Whether reading may start in the middle of `file`.
 absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format);
 
+// `format`, for text that a step has written and so has decoded already.
+InputFormat Decoded(InputFormat format);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_RECORDS_FORMAT_FORMAT_H_

@@ -146,7 +146,6 @@ class SplitSampler : public ChunkSource {
   SplitSampler(const StepSpec& spec, const Split& split, uint64_t sample_bytes,
                Progress& progress, WindowRoom* room)
       : split_(split),
-
         window_(std::clamp<uint64_t>(sample_bytes / kWindows, kSmallestWindow,
                                      kReadBytes)),
         stride_(std::max(window_,

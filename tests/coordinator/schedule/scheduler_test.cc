@@ -493,16 +493,16 @@ TEST_F(SchedulerTest, LaterStepsAreSetUpFirstAndReadWhatIsHandedToThem) {
             "discard #4; fail: step 2 (p): why; end #4");
 }
 
-TEST_F(SchedulerTest, ALoopKeepsTwoRoundsAndCopiesTheLast) {
+TEST_F(SchedulerTest, ALoopKeepsWhatItsLastRoundReadAndCopiesTheLast) {
   Plan plan = PlanOf({1}, 0);
   AddLoop(plan, 0, 0, "n", 9);
   Start(plan);
   const std::string again =
       kHanded + std::string("counters {name: 'n' value: 2}");
   EXPECT_EQ(Finish(again), "accept map 0; step 1 round 2; end #0");
-  EXPECT_EQ(Finish(again), "accept map 0; step 1 round 3; discard #0; end #1");
+  EXPECT_EQ(Finish(again), "accept map 0; step 1 round 3; end #1");
   EXPECT_EQ(Finish(kHanded),
-            "accept map 0; step 1 round 3; discard #1; end #2");
+            "accept map 0; step 1 round 3; discard #0; end #2");
   EXPECT_EQ(task_.round().number(), 3);
   EXPECT_EQ(task_.round().last_counters(0).value(), 2);
   EXPECT_EQ(task_.round().counters_so_far(0).value(), 4);
@@ -516,13 +516,24 @@ TEST_F(SchedulerTest, ALossThatReachesBackToRemovedDataStartsTheJobAgain) {
   for (int loss = 1; loss <= 4; ++loss) {
     Finish(kHanded);
     EXPECT_EQ(task_.round().number(), 1);
-    Finish(kHanded);
+    for (int round = 2; round <= 3; ++round) Finish(kHanded);
+    EXPECT_THAT(Fault("kind: LOST_INPUT"), Not(HasSubstr("again")));
     EXPECT_THAT(
         Fault("kind: LOST_INPUT"),
         HasSubstr(loss < 4 ? "the job starts again"
-                           : "fail: step 1 (p), round 3: the data of the "
+                           : "fail: step 1 (p), round 4: the data of the "
                              "steps before was lost 4 times"));
+    EXPECT_EQ(task_.round().number(), 3);
   }
+}
+
+TEST_F(SchedulerTest, ALostFileThatHasBeenReadIsNotRemade) {
+  Plan plan = PlanOf({1, 1}, 0);
+  AddLoop(plan, 0, 0, "", 2);
+  Start(plan);
+  for (int task = 0; task < 3; ++task) Finish(kHanded);
+  EXPECT_EQ(Step(OutputLost{{0, 0}, AttemptOf(kEpoch, 0)}), "discard #0");
+  EXPECT_EQ(Finish(), "accept map 1; commit #2 #3; end #3");
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ class SimulatedJob {
       const int earlier = made.steps_size() - 1;
       StepPlan& step = AddStep(made, reducers(), Below(4) == 0);
       if (earlier > 0 && Below(2) == 0) step.add_reads(Below(earlier));
+      has_join |= step.reads_size() > 1;
       if (Below(5) == 0) step.add_splits()->add_pieces()->set_length(100);
     }
     for (StepPlan& step : *made.mutable_steps())
@@ -139,6 +140,7 @@ class SimulatedJob {
   }
 
   std::shared_ptr<const Plan> plan;
+  bool has_join = false;
   bool has_bad_record = false;
 
  private:

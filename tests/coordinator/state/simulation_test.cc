@@ -4,6 +4,7 @@
 //
 //   MILLRACE_SEEDS=100000  runs that many seeds
 //   MILLRACE_SEED=42       replays one, and prints what happens
+//   both                   runs so many, from that one
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -213,8 +214,7 @@ class Simulation {
     Success& success = *report.outcome.mutable_success();
     if (task.sink().has_sample())
       success.add_sample()->set_key(std::to_string(Below(100)));
-    if (task.sink().has_sample() ||
-        task.sink().kind_case() == Sink::KIND_NOT_SET)
+    if (task.sink().has_sample() || task.source_case() == Task::SOURCE_NOT_SET)
       return report;
 
     success = job_.Compute(task, inputs);
@@ -301,7 +301,13 @@ class Simulation {
         Require(commit->skipped.size() == (job_.has_bad_record ? 1 : 0),
                 "the list of skipped records is wrong");
       }
-      if (std::holds_alternative<Warn>(chore)) continue;
+      if (const auto* warn = std::get_if<Warn>(&chore)) {
+        // One loss can be made good, unless it is of what a join reads later.
+        Require(warn->message.find("starts again") == std::string::npos ||
+                    losses_ > 1 || power_losses_ > 0 || job_.has_join,
+                "the job starts again for one lost file");
+        continue;
+      }
       chores_.push_back(std::move(chore));
       Within(0.5, [this] { DoChores(); });
     }
@@ -446,14 +452,15 @@ class Simulation {
 };
 
 TEST(SimulationTest, EveryJobEndsWithEachTaskCountedOnce) {
-  if (const char* seed = std::getenv("MILLRACE_SEED")) {
-    EXPECT_EQ(Simulation(std::stoull(seed), /*trace=*/true).Run(), "");
-    return;
-  }
+  const char* first_seed = std::getenv("MILLRACE_SEED");
   const char* wanted = std::getenv("MILLRACE_SEEDS");
-  const uint64_t seeds = wanted == nullptr ? 500 : std::stoull(wanted);
-  for (uint64_t seed = 0; seed < seeds; ++seed) {
-    ASSERT_EQ(Simulation(seed, /*trace=*/false).Run(), "")
+  const bool replays = first_seed != nullptr && wanted == nullptr;
+  const uint64_t first = first_seed != nullptr ? std::stoull(first_seed) : 0;
+  const uint64_t seeds = wanted != nullptr ? std::stoull(wanted)
+                         : replays         ? 1
+                                           : 500;
+  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    ASSERT_EQ(Simulation(seed, /*trace=*/replays).Run(), "")
         << "replay with MILLRACE_SEED=" << seed;
   }
 }
