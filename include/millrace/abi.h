@@ -165,7 +165,7 @@ typedef struct MrPlugin {
   size_t read_count;
   // It runs again on its own output while this counter is not 0. May be null.
   const char* repeat_while;
-  // Values that are no integers pass the built-in combiner by.
+  // Values that are not MR_NUMBER may pass the built-in combiner by.
   uint32_t mixed_values;
 } MrPlugin;
 

@@ -44,7 +44,7 @@ class Pairs {
   void push_back(View pair) {
     const size_t sizes[] = {pair.key.size(), pair.value.size()};
     const size_t end = size_ + sizeof(sizes) + sizes[0] + sizes[1];
-    if (end + MR_PADDING > capacity_) Grow(2 * (end + MR_PADDING));
+    if (end + MR_PADDING > capacity_) Grow(4 * (end + MR_PADDING));
     char* const key =
         static_cast<char*>(std::memcpy(&bytes_[size_], sizes, sizeof(sizes))) +
         sizeof(sizes);
@@ -113,13 +113,16 @@ class LabJob {
   }
 
   void Reduce(std::string_view key, Values& values, Output& out) {
-    values_.clear();
-    for (const std::string_view value : values) values_.emplace_back(value);
-    out.Write(key, kReduce(AnyString{key}, values_));
+    // Kept from task to task, and grown in large steps: for a key with millions
+    // of values, most of the cost is in fresh pages.
+    static std::vector<std::string> list;
+    list.clear();
+    for (const std::string_view value : values) {
+      if (list.size() == list.capacity()) list.reserve(4 * list.size() + 1024);
+      list.emplace_back(value);
+    }
+    out.Write(key, kReduce(AnyString{key}, list));
   }
-
- private:
-  std::vector<std::string> values_;
 };
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -64,12 +65,26 @@ class Values {
   }
   // Throws if one is no integer, or if the total does not fit in 64 bits.
   int64_t Sum() {
+    return Sum([](std::string_view value) {
+      throw std::invalid_argument("the value \"" +
+                                  std::string(value.substr(0, 100)) +
+                                  "\" is not an integer");
+    });
+  }
+
+  // For kMixedValues: totals the integers, and calls `visit(value)` for each
+  // other value.
+  template <typename Visit>
+  int64_t Sum(Visit visit) {
     int64_t total = 0;
     int64_t wraps = 0;
     for (; in_group_; Advance()) {
-      const int64_t number = Number();
-      if (__builtin_add_overflow(total, number, &total)) {
-        wraps += number < 0 ? -1 : 1;
+      const std::optional<int64_t> number =
+          pair().value_size == MR_NUMBER ? pair().number : ParseInteger(Text());
+      if (!number) {
+        visit(Text());
+      } else if (__builtin_add_overflow(total, *number, &total)) {
+        wraps += *number < 0 ? -1 : 1;
       }
     }
     if (wraps != 0) throw std::overflow_error("the sum overflows 64 bits");
@@ -106,14 +121,6 @@ class Values {
   const MrPair& pair() const { return batch_.pairs[index_]; }
 
   std::string_view Text() { return detail::TextOf(pair(), digits_); }
-
-  int64_t Number() {
-    if (pair().value_size == MR_NUMBER) return pair().number;
-    if (const auto number = ParseInteger(Text())) return *number;
-    throw std::invalid_argument("the value \"" +
-                                std::string(Text().substr(0, 100)) +
-                                "\" is not an integer");
-  }
 
   void Advance() {
     if (++index_ == batch_.count) Fetch();

@@ -47,8 +47,6 @@ Number Take(std::string_view& bytes) {
 // after its size.
 class Node {
  public:
-  static constexpr char kMark = '>';
-
   explicit Node(std::string_view value) : targets_(value.substr(1)) {
     rank_ = Take<double>(targets_);
     degree_ = Take<uint32_t>(targets_);
@@ -81,6 +79,7 @@ class Node {
   }
 
  private:
+  static constexpr char kMark = '>';
   static constexpr size_t kTargetsAt = 1 + sizeof(double) + sizeof(uint32_t);
   static constexpr size_t kLongName = 255;
 
@@ -148,11 +147,10 @@ class GatherLinks {
               millrace::Emitter& out) {
     Node::Start(value_);
     uint32_t degree = 0;
-    for (const std::string_view target : targets) {
-      if (target == "0") continue;
+    targets.Sum([&](std::string_view target) {
       Node::AddTarget(target.substr(1), value_);
       ++degree;
-    }
+    });
     Node::Finish(1, degree, value_);
     out.Emit(node, value_);
     nodes_.Add();
@@ -209,11 +207,8 @@ class PassRanks {
 
   void Reduce(std::string_view name, millrace::Values& values,
               millrace::Emitter& out) {
-    int64_t received = 0;
-    for (const std::string_view value : values) {
-      if (value[0] == Node::kMark) value_ = value;
-      received += millrace::ParseInteger(value).value_or(0);
-    }
+    const int64_t received =
+        values.Sum([&](std::string_view node) { value_ = node; });
     const Node node(value_);
     const double rank = 1 - damping_ + damping_ * (spread_ + received / one_);
     if (std::abs(rank - node.rank()) > tolerance_ * rank && !is_last_round_) {

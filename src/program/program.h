@@ -43,7 +43,7 @@ class Program {
   virtual absl::Status BeginTask(TaskContext& context) = 0;
   virtual void EndTask() = 0;
 
-  // With a built-in combiner, every value that is an integer is a number.
+  // With a built-in combiner, every value is a number, unless they are mixed.
   virtual absl::Status Map(ChunkSource& input, PairSink& out) = 0;
   // Map in a step without Reduce: writes the step's output.
   virtual absl::Status MapToOutput(ChunkSource& input, ByteSink& out) = 0;

@@ -209,27 +209,26 @@ class PluginProgram : public Program {
             "the key {} lacks the kGroupSeparator", Quoted(KeyOf(pair))));
       }
     }
-    if (plugin_.builtin_combiner == MR_COMBINE_NONE) return absl::OkStatus();
+    if (plugin_.builtin_combiner == MR_COMBINE_NONE ||
+        plugin_.mixed_values != 0)
+      return absl::OkStatus();
     uint32_t common_bits = MR_NUMBER;
 #pragma GCC unroll 8
     for (const Pair& pair : pairs) common_bits &= pair.value_size;
     if (common_bits == MR_NUMBER) return absl::OkStatus();
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      if (IsNumber(pairs[i])) continue;
-      const std::optional<int64_t> number = ParseInteger(ValueOf(pairs[i]));
-      if (!number && plugin_.mixed_values != 0) continue;
+    numbers_.assign(pairs.begin(), pairs.end());
+    for (Pair& pair : numbers_) {
+      if (IsNumber(pair)) continue;
+      const std::optional<int64_t> number = ParseInteger(ValueOf(pair));
       if (!number) {
         return absl::AbortedError(
             fmt::format("the value {} is not an integer, as kCombiner needs",
-                        Quoted(ValueOf(pairs[i]))));
+                        Quoted(ValueOf(pair))));
       }
-      if (pairs.data() != numbers_.data()) {
-        numbers_.assign(pairs.begin(), pairs.end());
-        pairs = numbers_;
-      }
-      numbers_[i].number = *number;
-      numbers_[i].value_size = MR_NUMBER;
+      pair.number = *number;
+      pair.value_size = MR_NUMBER;
     }
+    pairs = numbers_;
     return absl::OkStatus();
   }
 
