@@ -13,15 +13,24 @@ struct Sum {
   void Map(const millrace::Chunk& chunk, millrace::Emitter& out) {
     for (const std::string_view line : chunk.Lines()) {
       const auto [key, field] = millrace::Cut(line, '\t');
-      const auto number = millrace::ParsePaddedInteger(field);
-      if (!number) {
-        if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
-        throw std::invalid_argument(
-            "expected a key, a tab and a 64-bit integer, but the line is \"" +
-            std::string(line.substr(0, 100)) + "\"");
+      if (const auto number = millrace::ParseInteger(field)) {
+        out.Emit(key, *number);
+      } else {
+        MapUnusual(line, out);
       }
-      out.Emit(key, *number);
     }
+  }
+
+  // Out of line, so that it takes no registers from the loop.
+  __attribute__((noinline)) static void MapUnusual(std::string_view line,
+                                                   millrace::Emitter& out) {
+    const auto [key, field] = millrace::Cut(line, '\t');
+    if (const auto number = millrace::ParsePaddedInteger(field))
+      return out.Emit(key, *number);
+    if (line.find_first_not_of(" \t") == std::string_view::npos) return;
+    throw std::invalid_argument(
+        "expected a key, a tab and a 64-bit integer, but the line is \"" +
+        std::string(line.substr(0, 100)) + "\"");
   }
 
   void Reduce(std::string_view key, millrace::Values& numbers,
