@@ -15,6 +15,8 @@ system=${DEBIAN_ROOT:-$(mktemp -d -p /var/tmp)}
 as_root chmod 755 "$system"
 as_root cp -L /etc/hosts /etc/resolv.conf "$system/etc/"
 as_root mkdir -p "$system/home/user/millrace"
+# Files that have moved since the last run must not stay behind.
+as_root find "$system/home/user/millrace" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
 git -C "$root" ls-files -z | tar -C "$root" --null -T - -c |
   as_root tar -C "$system/home/user/millrace" -x
 
