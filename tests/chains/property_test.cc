@@ -94,7 +94,7 @@ TEST_P(ChainProperty, GivesWhatItsStepsGiveOneByOne) {
                       own));
     }
     if (rounds > 1) words += " --max-rounds 2";
-    chain += i == 0 ? words + " 0" : " --then " + words + own;
+    chain += i == 0 ? words + " 0" : fmt::format(" --then {}{}", words, own);
   }
   SCOPED_TRACE(options + " " + chain);
   Run(fmt::format("mrrun -o chain {} {} {}", options, chain,
