@@ -1,4 +1,6 @@
 # Also built alone under ThreadSanitizer, which cannot see into gRPC. So it takes
-# the scheduler's thread without the service around it.
-millrace_test(threads millrace_coordinator_setup millrace_gearman_queue)
-target_sources(threads_test PRIVATE ${PROJECT_SOURCE_DIR}/src/coordinator/scheduler_thread.cc)
+# the scheduler's thread and the planner without the service and the programs.
+millrace_test(threads millrace_coordinator_state millrace_gearman_queue)
+foreach(source coordinator/scheduler_thread coordinator/setup/plan engine/task/fit_step)
+  target_sources(threads_test PRIVATE ${PROJECT_SOURCE_DIR}/src/${source}.cc)
+endforeach()
