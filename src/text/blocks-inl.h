@@ -9,6 +9,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -65,20 +66,38 @@ class Blocks {
   uint8_t last_[kBlock + 1];
 };
 
+// For each byte, the positions of its set bits.
+inline constexpr auto kSetBits = [] {
+  std::array<std::array<uint8_t, 8>, 256> positions = {};
+  for (size_t byte = 0; byte < positions.size(); ++byte) {
+    for (uint8_t bit = 0, count = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) positions[byte][count++] = bit;
+    }
+  }
+  return positions;
+}();
+
 // Both store `base` plus the position of each set bit, and return the new end.
 // They write a fixed amount, whatever the count, so as not to branch on it.
 HWY_INLINE uint32_t* StoreDenseBits(uint64_t bits, uint32_t base,
                                     uint32_t* out) {
-  const hn::CappedTag<uint32_t, 16> tag;
+  const hn::CappedTag<uint32_t, HWY_TARGET == HWY_AVX3 ? 16 : 8> tag;
   const size_t lanes = hn::Lanes(tag);
-  auto positions = hn::Iota(tag, base);
+#pragma GCC unroll 8
   for (size_t i = 0; i < kBlock; i += lanes) {
     const uint64_t part = (bits >> i) & ((uint64_t{1} << lanes) - 1);
-    hn::StoreU(
-        hn::CompressBits(positions, reinterpret_cast<const uint8_t*>(&part)),
-        tag, out);
+#if HWY_TARGET == HWY_AVX3
+    const auto positions = hn::CompressBits(
+        hn::Iota(tag, 0), reinterpret_cast<const uint8_t*>(&part));
+#else
+    // Without the instruction, CompressBits copies a table of 1K in each call.
+    const auto positions = hn::PromoteTo(
+        tag,
+        hn::LoadU(hn::Rebind<uint8_t, decltype(tag)>(), kSetBits[part].data()));
+#endif
+    hn::StoreU(hn::Add(positions, hn::Add(hn::Set(tag, base), hn::Set(tag, i))),
+               tag, out);
     out += hwy::PopCount(part);
-    positions = hn::Add(positions, hn::Set(tag, lanes));
   }
   return out;
 }
