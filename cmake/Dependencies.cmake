@@ -11,7 +11,7 @@ find_package(PkgConfig REQUIRED)
 # gRPC's description names RE2, but not the libraries that a static RE2 needs.
 pkg_check_modules(grpc++ REQUIRED QUIET IMPORTED_TARGET GLOBAL grpc++ re2)
 foreach(module libxxhash libhwy libhwy-contrib icu-uc re2 zlib libisal
-               libzstd liblz4 liblzma libcrypto)
+               libzstd liblz4 liblzma libcrypto simdjson)
   pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
 endforeach()
 find_package(BZip2 REQUIRED)

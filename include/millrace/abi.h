@@ -16,7 +16,7 @@ extern "C" {
 
 // The interface grows by appending, so a host loads plugins of its own version
 // and of every earlier one.
-#define MR_ABI_VERSION 3u
+#define MR_ABI_VERSION 4u
 // This many bytes can be read past the end of a chunk, and must be readable
 // past the end of each key and value given to `emit`.
 #define MR_PADDING 64u
@@ -50,6 +50,42 @@ typedef struct MrGroups {
   size_t count;           // 0 at the end.
 } MrGroups;
 
+// The low two bits of MrField.kind, and flags for reading it as a number.
+enum MrFieldKind {
+  MR_FIELD_NULL,  // JSON's null, or a key that the record lacks.
+  MR_FIELD_JSON,  // Any other JSON value but a string, as it is written.
+  MR_FIELD_TEXT,  // A cell or a string, unquoted and unescaped.
+  MR_FIELD_TYPE = 3,
+  MR_FIELD_DECIMAL_COMMA = 4,  // A comma may stand for the point.
+  // In 1.200, or 1,200, the mark may be one between thousands.
+  MR_FIELD_DOUBT_POINT = 8,
+  MR_FIELD_DOUBT_COMMA = 16
+};
+
+// MR_PADDING bytes can be read past its end.
+typedef struct MrField {
+  const char* data;
+  uint32_t size;
+  uint32_t kind;
+} MrField;
+
+// How a job writes rows. The last is a flag.
+enum MrRowFormat {
+  MR_ROWS_CSV,
+  MR_ROWS_TSV,
+  MR_ROWS_JSONL,
+  MR_ROWS_NO_HEADER = 4
+};
+
+// For `want_field`: whichever input a row is from.
+#define MR_ALL_INPUTS 0xFFFFFFFFu
+
+// A column for `want_cells`.
+typedef struct MrColumn {
+  int64_t source;  // Its index in `input_columns`, or -1 for no value.
+  MrBytes name;    // In the output.
+} MrColumn;
+
 // Whole records from one file. Lines end in a bare LF.
 typedef struct MrChunk {
   MrBytes text;
@@ -65,6 +101,13 @@ typedef struct MrChunk {
   // `text` is only the memory that they lie in.
   const MrPair* pairs;
   size_t pair_count;
+
+  // Since version 4. If not null, these are the records, without their endings.
+  const MrBytes* record_views;
+  size_t record_count;
+  // For a step that takes rows: `field_count` fields for each of those.
+  const MrField* fields;
+  size_t field_count;
 } MrChunk;
 
 // The host's functions. The table lives as long as the process, and the host
@@ -116,6 +159,32 @@ typedef struct MrHost {
   // What the last round added to a counter; or with `so_far`, what all the
   // plugin's earlier steps and rounds did.
   int (*counted)(MrBytes counter, int so_far, int64_t* value);
+
+  // Since version 4.
+
+  // In a reduce task: what the maps of its step and round added to a counter.
+  int64_t (*counted_in_map)(MrBytes counter);
+  // As `fail`, for a setting or an input that no retry can help.
+  void (*refuse)(MrBytes message);
+  // From 0. Map tasks are numbered in input order.
+  uint32_t (*task_number)(void);
+  // What follows a record, under the step's --records.
+  MrBytes (*record_ending)(void);
+  // Appends to a scratch file that lasts as long as the task, and reads back.
+  int (*save)(MrBytes bytes, uint64_t* offset);
+  int (*load)(uint64_t offset, char* buffer, size_t size);
+
+  // Both are for `begin`, and set `index` to a place among each row's fields.
+  int (*want_field)(MrBytes name, uint32_t input, uint32_t* index);
+  // The field holds these columns of a row of `input` as the job writes them,
+  // but with no line end and no braces. Null `columns` stand for all.
+  int (*want_cells)(uint32_t input, const MrColumn* columns, size_t count,
+                    uint32_t* index);
+  // The columns that any file of `input` has; see MrPlugin.columns.
+  int (*input_columns)(uint32_t input, const MrBytes** names, size_t* count);
+  // Which of those the field `name` is, or -1.
+  int64_t (*find_column)(uint32_t input, MrBytes name);
+  uint32_t (*row_format)(void);  // An MrRowFormat.
 } MrHost;
 
 enum MrCombiner {
@@ -125,10 +194,19 @@ enum MrCombiner {
   MR_COMBINE_MAX
 };
 
+// What a step that takes rows must know of their columns. The job reads its
+// input for them first, which for JSON means all of it.
+enum MrColumns {
+  MR_COLUMNS_NONE,
+  MR_COLUMNS_TO_COPY,  // Enough to write rows whole: none, if it writes JSON.
+  MR_COLUMNS_ALL
+};
+
 typedef struct MrPlugin {
   uint32_t abi_version;
   uint32_t whole_file;        // Map takes each file as one chunk.
-  uint32_t builtin_combiner;  // An MrCombiner; all values are then numbers.
+  uint32_t builtin_combiner;  // An MrCombiner. Values are then MR_NUMBER, or
+                              // since version 4 decimal text.
   uint32_t total_order;
   uint32_t inputs;  // If not 0, the number of INPUT arguments that it needs.
   // Keys are partitioned and grouped by what comes before their first
@@ -167,6 +245,24 @@ typedef struct MrPlugin {
   const char* repeat_while;
   // Values that are not MR_NUMBER may pass the built-in combiner by.
   uint32_t mixed_values;
+
+  // Since version 4.
+
+  uint32_t takes_rows;  // Its chunks hold fields.
+  // It writes rows as `row_format` says: from reduce or, without that, from
+  // map.
+  uint32_t gives_rows;
+  uint32_t columns;   // An MrColumns.
+  uint32_t reducers;  // If not 0, the default of -r.
+  // A combiner that folds a later value of a key into an earlier one, in place.
+  // It sets `merged` to 0 if it has left that as it was. May be null.
+  int (*merge)(void* state, char* held, size_t held_size, MrBytes later,
+               int* merged);
+  // On a first step: the plugin has several forms, and a job runs the first
+  // whose `when` is null, or matches its settings. That is one or more
+  // NAME=PATTERN, as for fnmatch, with spaces between them.
+  const char* when;
+  const struct MrPlugin* next_form;
 } MrPlugin;
 
 // The symbol that every plugin exports. The host reads `abi_version` first.
@@ -181,6 +277,9 @@ typedef struct MrSetting {
 // Optional: the settings that the plugin knows, up to one with a null name. A
 // job with any other is then refused.
 __attribute__((visibility("default"))) const MrSetting* millrace_settings(void);
+
+// Optional: what the plugin does, for `mrrun PLUGIN --help`.
+__attribute__((visibility("default"))) const char* millrace_help(void);
 
 #ifdef __cplusplus
 }

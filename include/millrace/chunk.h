@@ -11,8 +11,8 @@
 namespace millrace {
 inline namespace sdk {
 
-// The records of a chunk, as --records defines them. A record of lines comes
-// without its last newline.
+// The records of a chunk, as --records defines them. Each comes without its
+// RecordEnding().
 class Records {
  public:
   explicit Records(const MrChunk& chunk)
@@ -27,6 +27,11 @@ class Records {
 
   void operator++() {
     detail::Pulse();
+    if (chunk_.record_views != nullptr) {
+      done_ = chunk_.record_count-- == 0;
+      if (!done_) record_ = detail::ToView(*chunk_.record_views++);
+      return;
+    }
     done_ = rest_.empty() && started_;  // An empty file is one record.
     started_ = true;
     size_t size = chunk_.record_bytes > 0 ? chunk_.record_bytes : rest_.size();
@@ -65,7 +70,7 @@ class Chunk {
 
   // Whether its first record is the first of the file, and so may be a header.
   bool starts_file() const { return chunk_.starts_file != 0; }
-  // False under --records fixed:N and --records file.
+  // Whether each record is one or more lines, and a newline follows it.
   bool has_lines() const { return chunk_.lines_per_record > 0; }
 
   sdk::Words Words() const { return sdk::Words(text()); }

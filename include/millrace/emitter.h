@@ -5,22 +5,40 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include "millrace/decimal.h"
 #include "millrace/host.h"
+#include "millrace/key.h"
 
 namespace millrace {
 inline namespace sdk {
+
+namespace detail {
+
+template <typename Type>
+inline constexpr bool kIsPlainStruct =
+    std::is_class_v<Type> && std::is_trivially_copyable_v<Type> &&
+    !std::is_convertible_v<Type, std::string_view>;
+
+template <typename Type>
+inline constexpr bool kIsOptional = false;
+template <typename Type>
+inline constexpr bool kIsOptional<std::optional<Type>> = true;
+
+}  // namespace detail
 
 // Collects pairs and hands them to the host in batches. Keys and values are any
 // bytes, and need not outlive the call.
 class Emitter {
  public:
-  Emitter() : copies_(kCopyBytes + MR_PADDING) {}
+  explicit Emitter(bool keys_are_text = false)
+      : keys_are_text_(keys_are_text), copies_(kCopyBytes + MR_PADDING) {}
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;
 
@@ -48,6 +66,41 @@ class Emitter {
     }
     next_->number = static_cast<int64_t>(number);
     Push(key, MR_NUMBER);
+  }
+
+  // These too mean their decimal text.
+  template <typename Real,
+            std::enable_if_t<std::is_floating_point_v<Real>, int> = 0>
+  void Emit(std::string_view key, Real number) {
+    char buffer[48];
+    Emit(key, detail::NumberText(number, buffer));
+  }
+  void Emit(std::string_view key, const Decimal& number) {
+    const std::optional<SmallDecimal> small = number.Small();
+    if (small && small->scale == 0) return Emit(key, small->units);
+    Emit(key, number.Text());
+  }
+
+  // A plain struct, as its bytes. It must hold no pointer and no view.
+  template <typename Struct,
+            std::enable_if_t<detail::kIsPlainStruct<Struct>, char> = 0>
+  void Emit(std::string_view key, const Struct& value) {
+    static_assert(!detail::kIsOptional<Struct>,
+                  "test an optional, and emit what it holds");
+    Emit(key,
+         std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+  }
+
+  // A key that is a number or a tuple sorts by value. Reduce takes that type.
+  template <typename Typed, typename... Value,
+            std::enable_if_t<detail::kIsTypedKey<Typed>, bool> = true>
+  void Emit(const Typed& key, const Value&... value) {
+    if (keys_are_text_) {
+      throw Refusal(
+          "Map emits a number or a tuple as a key, so Reduce must take that "
+          "type");
+    }
+    Emit(std::string_view(typed_key_.Clear().Add(key)), value...);
   }
 
   // A key with an empty value.
@@ -117,6 +170,8 @@ class Emitter {
   uintptr_t chunk_start_ = 0;
   size_t chunk_size_ = 0;
   size_t copied_ = 0;
+  const bool keys_are_text_;
+  Key typed_key_;
   std::vector<char> copies_;
   MrPair pairs_[kBatch];
 };

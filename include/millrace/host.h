@@ -49,6 +49,12 @@ inline std::string_view ToView(MrBytes bytes) {
 
 }  // namespace detail
 
+// Throw this for a setting or an input that no retry can help. The job fails at
+// once, with this message.
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // The value given with -D NAME=VALUE, or `fallback`.
 inline std::string Setting(std::string_view name, std::string_view fallback) {
   const MrBytes value = detail::Host().setting(detail::ToBytes(name));
@@ -59,15 +65,29 @@ inline std::string Setting(std::string_view name, std::string_view fallback) {
 inline std::string Setting(std::string_view name) {
   const MrBytes value = detail::Host().setting(detail::ToBytes(name));
   if (value.data) return std::string(detail::ToView(value));
-  throw std::runtime_error("the job needs -D " + std::string(name) + "=VALUE");
+  throw Refusal("the job needs -D " + std::string(name) + "=VALUE");
+}
+
+// The parts of a setting between its commas; none if it was not given. `\,` is
+// a comma within a part.
+inline std::vector<std::string> SettingList(std::string_view name) {
+  const std::string text = Setting(name, "");
+  std::vector<std::string> parts(text.empty() ? 0 : 1);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ',') {
+      parts.emplace_back();
+    } else {
+      parts.back() += text[text.compare(i, 2, "\\,") == 0 ? ++i : i];
+    }
+  }
+  return parts;
 }
 
 // The path of the file given with --side-file NAME=PATH. Throws if none was.
 inline std::string SideFile(std::string_view name) {
   const MrBytes path = detail::Host().side_file_path(detail::ToBytes(name));
   if (path.data) return std::string(detail::ToView(path));
-  throw std::runtime_error("the job needs --side-file " + std::string(name) +
-                           "=PATH");
+  throw Refusal("the job needs --side-file " + std::string(name) + "=PATH");
 }
 
 // Says that the task is alive. Only code that goes for seconds without
@@ -91,6 +111,19 @@ inline int64_t CountSoFar(std::string_view counter) {
   int64_t value = 0;
   detail::Check(detail::Host().counted(detail::ToBytes(counter), 1, &value));
   return value;
+}
+
+// In Reduce: what the maps of this step and round added to it.
+inline int64_t CountInMap(std::string_view counter) {
+  return detail::Host().counted_in_map(detail::ToBytes(counter));
+}
+
+// From 0. Map tasks are numbered in input order.
+inline uint32_t TaskNumber() { return detail::Host().task_number(); }
+
+// What follows a record under --records, such as a newline.
+inline std::string_view RecordEnding() {
+  return detail::ToView(detail::Host().record_ending());
 }
 
 // A job-wide total, exact under retries. Adding to it costs one addition, so

@@ -130,6 +130,7 @@ class LabJob {
 }  // namespace millrace
 
 #define MILLRACE_LAB_PLUGIN(Map, Reduce) \
-  MILLRACE_EXPORT({::millrace::sdk::detail::LabJob<Map, Reduce>::Describe()})
+  MILLRACE_FORMS(std::vector<MrPlugin>{  \
+      ::millrace::sdk::detail::LabJob<Map, Reduce>::Describe()})
 
 #endif  // MILLRACE_LAB_PLUGIN_H_

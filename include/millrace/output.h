@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "millrace/decimal.h"
 #include "millrace/host.h"
 
 namespace millrace {
@@ -21,6 +22,11 @@ class Output {
       : write_(write), target_(target) {}
 
   // The usual line: the key, a space and the value.
+  template <typename Name, typename Value>
+  void Write(const Name& key, const Value& value) {
+    Line(key, ' ', value);
+  }
+
   template <typename Value>
   void Write(std::string_view key, const Value& value) {
     Line(key, ' ', value);
@@ -56,6 +62,10 @@ class Output {
       if (size_ + kLongestNumber > kCapacity) Flush();
       char* const start = &buffer_[size_];
       size_ += std::to_chars(start, start + kLongestNumber, +part).ptr - start;
+    } else if constexpr (std::is_same_v<Part, Decimal>) {
+      const std::optional<SmallDecimal> small = part.Small();
+      small && small->scale == 0 ? Append(int64_t{small->units})
+                                 : Append(part.Text());
     } else {
       const std::string_view text = part;
       if (size_ + text.size() > kCapacity) {

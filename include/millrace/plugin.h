@@ -5,6 +5,7 @@
 // and any of
 //   void Reduce(std::string_view key, Values&, Output&);
 //   void Combine(std::string_view key, Values&, Emitter&);
+//   bool Merge(Struct& held, const Struct& later);  // For kMerge.
 //   void FinishMap(Emitter&);
 //   void FinishReduce(Output&);
 //   static uint32_t Partition(std::string_view key, uint32_t partitions);
@@ -14,7 +15,13 @@
 //   static constexpr char kGroupSeparator;
 //   static constexpr uint32_t kGroupBytes;
 //   static constexpr uint32_t kInputs;
+//   static constexpr uint32_t kDefaultReducers;
 // It reports a failure by throwing.
+//
+// For tables, Map takes a Row in place of the Chunk. A job writes rows if it
+// has
+//   std::vector<std::string> Columns();
+// and its Reduce, or without that its Map, takes a RowOutput.
 //
 // MILLRACE_PLUGIN(First, Second, ...) makes a plugin of several steps. A step
 // hands pairs to the next if its Reduce and FinishReduce take an Emitter, or if
@@ -29,289 +36,64 @@
 #ifndef MILLRACE_PLUGIN_H_
 #define MILLRACE_PLUGIN_H_
 
-#include <exception>
-#include <iterator>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "millrace/chunk.h"
-#include "millrace/emitter.h"
-#include "millrace/output.h"
-#include "millrace/values.h"
+#include "millrace/abi.h"
+#include "millrace/adapter.h"
 
 namespace millrace {
 inline namespace sdk {
 
-// Built-in combiners, for integer values.
-enum Combiner {
-  kSum = MR_COMBINE_SUM,
-  kMin = MR_COMBINE_MIN,
-  kMax = MR_COMBINE_MAX
-};
-
 namespace detail {
 
-// Whether Job has anything of this name, be it private, overloaded or generic:
-// the name is then ambiguous in a class that also inherits it from elsewhere.
-// So a member that cannot be used is a compile error, and is never left out.
-template <typename Job, typename Other>
-struct Both : Job, Other {};
-
-#define MILLRACE_DETECT(member)            \
-  struct With_##member {                   \
-    int member;                            \
-  };                                       \
-  template <typename Job, typename = void> \
-  constexpr bool has_##member = true;      \
-  template <typename Job>                  \
-  constexpr bool has_##member<             \
-      Job, std::void_t<decltype(&Both<Job, With_##member>::member)>> = false
-MILLRACE_DETECT(map);
-MILLRACE_DETECT(Map);
-MILLRACE_DETECT(reduce);
-MILLRACE_DETECT(Reduce);
-MILLRACE_DETECT(Combine);
-MILLRACE_DETECT(FinishMap);
-MILLRACE_DETECT(FinishReduce);
-MILLRACE_DETECT(Partition);
-MILLRACE_DETECT(kCombiner);
-MILLRACE_DETECT(kMixedValues);
-MILLRACE_DETECT(kTotalOrder);
-MILLRACE_DETECT(kGroupSeparator);
-MILLRACE_DETECT(kGroupBytes);
-MILLRACE_DETECT(kInputs);
-MILLRACE_DETECT(kReads);
-MILLRACE_DETECT(kRepeatWhile);
-#undef MILLRACE_DETECT
-
-// Whether Job's Map, or Reduce, can be called with these arguments.
-template <typename Job, typename... Arguments>
-constexpr auto CanMap(int)
-    -> decltype(std::declval<Job&>().Map(std::declval<Arguments>()...), true) {
-  return true;
-}
-template <typename Job, typename... Arguments>
-constexpr bool CanMap(...) {
-  return false;
-}
-template <typename Job, typename Out>
-constexpr auto CanReduceTo(int)
-    -> decltype(std::declval<Job&>().Reduce(std::string_view(),
-                                            std::declval<Values&>(),
-                                            std::declval<Out&>()),
-                true) {
-  return true;
-}
-template <typename Job, typename Out>
-constexpr bool CanReduceTo(...) {
-  return false;
+template <typename... Job, size_t... kIndex>
+std::vector<MrPlugin> DescribeSteps(
+    std::index_sequence<kIndex...> /*indexes*/) {
+  return {Adapter < Job, kIndex == 0,
+          kIndex + 1 == sizeof...(Job) > ::Describe()...};
 }
 
-// Runs the user's code, and keeps its exceptions from crossing the ABI.
-template <typename Body>
-int Guarded(Body body) {
-  int result = 1;
-  try {
-    body();
-    result = 0;
-  } catch (const HostFailure&) {  // NOLINT(bugprone-empty-catch): host knows.
-  } catch (const std::exception& error) {
-    host->fail(ToBytes(error.what()));
-  } catch (const std::string& message) {
-    host->fail(ToBytes(message));
-  } catch (const char* message) {
-    host->fail(ToBytes(message));
-  } catch (...) {
-    host->fail(ToBytes("an exception that is no std::exception"));
+// Puts the forms, and the steps of each, into one linked list.
+inline const MrPlugin* Link(std::vector<std::vector<MrPlugin>>& forms) {
+  for (size_t form = 0; form < forms.size(); ++form) {
+    std::vector<MrPlugin>& steps = forms[form];
+    for (size_t i = 1; i < steps.size(); ++i)
+      steps[i - 1].next_step = &steps[i];
+    if (form > 0) forms[form - 1][0].next_form = steps.data();
   }
-  Counter::FlushAll();
-  return result;
-}
-
-// The C functions of MrPlugin for one Job.
-template <typename Job, bool kIsFirst = true>
-class Adapter {
- public:
-  static_assert(!std::is_final_v<Job>, "a job cannot be final");
-  static_assert(has_Map<Job> || !has_map<Job>,
-                "Map is written with a capital M");
-  static_assert(has_Reduce<Job> || !has_reduce<Job>,
-                "Reduce is written with a capital R");
-
-  static MrPlugin Describe() {
-    MrPlugin plugin = {};
-    plugin.abi_version = MR_ABI_VERSION;
-    plugin.group_separator = -1;
-    plugin.pulse = &pulse;
-    plugin.begin = Begin;
-    plugin.finish_map = FinishMap;
-    plugin.end = [](void* state) { delete static_cast<Adapter*>(state); };
-    plugin.map = Map;
-    if constexpr (has_Reduce<Job>) plugin.reduce = Reduce;
-    if constexpr (has_Combine<Job>) plugin.combine = Combine;
-    if constexpr (has_Partition<Job>) plugin.partition = Partition;
-    if constexpr (has_kCombiner<Job>) plugin.builtin_combiner = Job::kCombiner;
-    if constexpr (has_kMixedValues<Job>)
-      plugin.mixed_values = Job::kMixedValues;
-    if constexpr (has_kTotalOrder<Job>) plugin.total_order = Job::kTotalOrder;
-    if constexpr (has_kGroupBytes<Job>) plugin.group_bytes = Job::kGroupBytes;
-    if constexpr (has_kInputs<Job>) plugin.inputs = Job::kInputs;
-    if constexpr (has_kGroupSeparator<Job>) {
-      plugin.group_separator = static_cast<uint8_t>(Job::kGroupSeparator);
-    }
-    if constexpr (has_kReads<Job> && !kIsFirst) {
-      plugin.reads = std::data(Job::kReads);
-      plugin.read_count = std::size(Job::kReads);
-    }
-    if constexpr (has_kRepeatWhile<Job>)
-      plugin.repeat_while = Job::kRepeatWhile;
-    plugin.takes_pairs = TakesPairs();
-    plugin.reduce_emits = ReduceEmits();
-    return plugin;
-  }
-
- private:
-  static constexpr bool TakesPairs() {
-    if constexpr (kIsFirst) {
-      return false;
-    } else {
-      return !CanMap<Job, Chunk, Emitter&>(0);
-    }
-  }
-
-  static constexpr bool ReduceEmits() {
-    if constexpr (CanReduceTo<Job, Output>(0)) {
-      return false;
-    } else {
-      return CanReduceTo<Job, Emitter>(0);
-    }
-  }
-
-  static int Begin(void** state) {
-    return Guarded([&] { *state = new Adapter(); });
-  }
-
-  // Calls `body(job, emitter)`.
-  template <typename Body>
-  static int Emitting(void* state, std::string_view chunk, Body body) {
-    Adapter& self = *static_cast<Adapter*>(state);
-    return Guarded([&] {
-      self.emitter_.Run(chunk, [&] { body(self.job_, self.emitter_); });
-    });
-  }
-
-  static int Map(void* state, const MrChunk* chunk) {
-    return Emitting(state, ToView(chunk->text), [&](Job& job, Emitter& out) {
-      if constexpr (!TakesPairs()) {
-        job.Map(Chunk(*chunk), out);
-      } else if constexpr (has_Map<Job>) {
-        MapPairs(job, *chunk, out);
-      } else {
-        Check(host->emit(chunk->pairs, chunk->pair_count));
-      }
-    });
-  }
-
-  static void MapPairs(Job& job, const MrChunk& chunk, Emitter& out) {
-    using Text = std::string_view;
-    for (size_t i = 0; i < chunk.pair_count; ++i) {
-      Pulse();
-      char digits[20];
-      const Text key(chunk.pairs[i].key, chunk.pairs[i].key_size);
-      const Text value = TextOf(chunk.pairs[i], digits);
-      if constexpr (CanMap<Job, uint32_t, Text, Text, Emitter&>(0)) {
-        job.Map(chunk.input, key, value, out);
-      } else {
-        job.Map(key, value, out);
-      }
-    }
-  }
-
-  static int FinishMap([[maybe_unused]] void* state) {
-    if constexpr (has_FinishMap<Job>) {
-      return Emitting(state, {},
-                      [](Job& job, Emitter& out) { job.FinishMap(out); });
-    }
-    return 0;
-  }
-
-  static int Combine(void* state) {
-    return Emitting(state, {}, [](Job& job, Emitter& out) {
-      Values::ForEachGroup([&](std::string_view key, Values& values) {
-        job.Combine(key, values, out);
-      });
-    });
-  }
-
-  static int Reduce(void* state) {
-    if constexpr (ReduceEmits()) {
-      return Emitting(state, {}, ReduceAll<Emitter>);
-    } else {
-      return Guarded([&] {
-        Output out(
-            [](void*, std::string_view bytes) {
-              Check(host->write(ToBytes(bytes)));
-            },
-            nullptr);
-        ReduceAll(static_cast<Adapter*>(state)->job_, out);
-        out.Flush();
-      });
-    }
-  }
-
-  template <typename Out>
-  static void ReduceAll(Job& job, Out& out) {
-    Values::ForEachGroup([&](std::string_view key, Values& values) {
-      job.Reduce(GroupOf(key), values, out);
-    });
-    if constexpr (has_FinishReduce<Job>) job.FinishReduce(out);
-  }
-
-  static int Partition(void* /*state*/, const MrPair* pairs, size_t count,
-                       uint32_t partitions, uint32_t* out) {
-    return Guarded([&] {
-      for (size_t i = 0; i < count; ++i) {
-        *host->current_key = {pairs[i].key, pairs[i].key_size};
-        out[i] =
-            Job::Partition(GroupOf(ToView(*host->current_key)), partitions);
-      }
-      *host->current_key = {};
-    });
-  }
-
-  static std::string_view GroupOf(std::string_view key) {
-    if constexpr (has_kGroupSeparator<Job>) {
-      return Cut(key, Job::kGroupSeparator).first;
-    } else if constexpr (has_kGroupBytes<Job>) {
-      return key.substr(0, Job::kGroupBytes);
-    }
-    return key;
-  }
-
-  Job job_{};
-  Emitter emitter_;
-};
-
-template <typename First, typename... Later>
-std::vector<MrPlugin> DescribeSteps() {
-  std::vector<MrPlugin> steps = {Adapter<First>::Describe(),
-                                 Adapter<Later, false>::Describe()...};
-  for (size_t i = 1; i < steps.size(); ++i) steps[i - 1].next_step = &steps[i];
-  return steps;
+  return forms[0].data();
 }
 
 }  // namespace detail
+
+// For MILLRACE_FORMS: these steps, for a job whose settings match `when`. That
+// is one or more NAME=PATTERN with spaces between them, in which `*` stands for
+// any text.
+template <typename... Job>
+std::vector<MrPlugin> Form(const char* when = nullptr) {
+  std::vector<MrPlugin> steps =
+      detail::DescribeSteps<Job...>(std::index_sequence_for<Job...>());
+  steps[0].when = when;
+  return steps;
+}
+
 }  // namespace sdk
 }  // namespace millrace
 
-#define MILLRACE_EXPORT(...)                                       \
-  extern "C" const MrPlugin* millrace_plugin(const MrHost* host) { \
-    ::millrace::sdk::detail::host = host;                          \
-    static const std::vector<MrPlugin> kSteps = __VA_ARGS__;       \
-    return kSteps.data();                                          \
-  }                                                                \
+// Makes a plugin whose settings choose its steps. A job runs the first Form
+// that fits, and the last must have no condition.
+#define MILLRACE_FORMS(...)                                          \
+  extern "C" const MrPlugin* millrace_plugin(const MrHost* host) {   \
+    ::millrace::sdk::detail::host = host;                            \
+    static std::vector<std::vector<MrPlugin>> forms = {__VA_ARGS__}; \
+    return ::millrace::sdk::detail::Link(forms);                     \
+  }                                                                  \
+  static_assert(true, "so that a semicolon follows")
+
+// What `mrrun PLUGIN --help` says before the settings.
+#define MILLRACE_HELP(text)                               \
+  extern "C" const char* millrace_help() { return text; } \
   static_assert(true, "so that a semicolon follows")
 
 // Declares all the settings of a plugin of either form, so that a job with any
@@ -328,6 +110,6 @@ std::vector<MrPlugin> DescribeSteps() {
   static_assert(true, "so that a semicolon follows")
 
 #define MILLRACE_PLUGIN(...) \
-  MILLRACE_EXPORT(::millrace::sdk::detail::DescribeSteps<__VA_ARGS__>())
+  MILLRACE_FORMS(::millrace::sdk::Form<__VA_ARGS__>())
 
 #endif  // MILLRACE_PLUGIN_H_

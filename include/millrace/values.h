@@ -5,12 +5,17 @@
 
 #include <charconv>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 
+#include "millrace/decimal.h"
+#include "millrace/key.h"
 #include "millrace/text.h"
 
 namespace millrace {
@@ -26,6 +31,30 @@ inline std::string_view TextOf(const MrPair& pair, char (&digits)[20]) {
 }
 
 }  // namespace detail
+
+// A value as the type that it was emitted as: a number, a Decimal or a plain
+// struct. Throws if it is none.
+template <typename Type>
+Type ValueAs(std::string_view value) {
+  if constexpr (detail::kIsTypedKey<Type>) {
+    return detail::ParseAs<Type>(value);
+  } else {
+    static_assert(std::is_trivially_copyable_v<Type>);
+    if (value.size() != sizeof(Type)) {
+      throw std::invalid_argument(
+          "the value was emitted as another type than it is read as");
+    }
+    Type result;
+    std::memcpy(&result, value.data(), sizeof result);
+    return result;
+  }
+}
+
+// The bytes of an earlier value, for a Merge that changes them in place.
+struct HeldValue {
+  char* data;
+  size_t size;
+};
 
 // The values of one key, in input order. They stream past once and need not fit
 // in memory, so each view is valid only until the next value.
@@ -46,12 +75,27 @@ class Values {
     Values& values_;
   };
 
+  template <typename Type>
+  class Typed : public Iterator {
+   public:
+    using Iterator::Iterator;
+    Typed begin() const { return *this; }
+    detail::End end() const { return {}; }
+    Type operator*() const { return ValueAs<Type>(Iterator::operator*()); }
+  };
+
   // A copy would read on without telling the original.
   Values(const Values&) = delete;
   Values& operator=(const Values&) = delete;
 
   Iterator begin() { return Iterator(*this); }
   detail::End end() const { return {}; }
+
+  // For a loop over the values as ValueAs gives them.
+  template <typename Type>
+  Typed<Type> As() {
+    return Typed<Type>(*this);
+  }
 
   // Inside a loop over the values: the whole key of the current one. It differs
   // from Reduce's key only in a plugin that groups by a prefix.
@@ -63,13 +107,28 @@ class Values {
     for (; in_group_; Advance()) ++count;
     return count;
   }
-  // Throws if one is no integer, or if the total does not fit in 64 bits.
+  // Exact, for integers and decimals alike. Each throws if one is no number.
+  Decimal Total() {
+    Decimal total;
+    for (; in_group_; Advance()) total += Number();
+    return total;
+  }
+  Decimal Least() {
+    return Best([](const Decimal& a, const Decimal& b) { return a < b; });
+  }
+  Decimal Greatest() {
+    return Best([](const Decimal& a, const Decimal& b) { return a > b; });
+  }
+
+  // Throws unless they are numbers whose total is an integer of 64 bits.
   int64_t Sum() {
-    return Sum([](std::string_view value) {
-      throw std::invalid_argument("the value \"" +
-                                  std::string(value.substr(0, 100)) +
-                                  "\" is not an integer");
+    std::optional<Decimal> decimals;
+    const int64_t integers = Sum([&](std::string_view value) {
+      if (!decimals) decimals.emplace();
+      *decimals += ValueAs<Decimal>(value);
     });
+    return decimals ? ValueAs<int64_t>((*decimals += integers).Text())
+                    : integers;
   }
 
   // For kMixedValues: totals the integers, and calls `visit(value)` for each
@@ -121,6 +180,22 @@ class Values {
   const MrPair& pair() const { return batch_.pairs[index_]; }
 
   std::string_view Text() { return detail::TextOf(pair(), digits_); }
+
+  Decimal Number() {
+    if (pair().value_size == MR_NUMBER) return pair().number;
+    return ValueAs<Decimal>(Text());
+  }
+
+  template <typename IsBetter>
+  Decimal Best(IsBetter is_better) {
+    if (!in_group_) throw std::logic_error("the values are used up");
+    Decimal best = Number();
+    for (Advance(); in_group_; Advance()) {
+      if (Decimal next = Number(); is_better(next, best))
+        best = std::move(next);
+    }
+    return best;
+  }
 
   void Advance() {
     if (++index_ == batch_.count) Fetch();

@@ -147,4 +147,5 @@ class Grep {
 }  // namespace
 
 MILLRACE_PLUGIN(Grep);
+MILLRACE_HELP("Writes the lines that match a regular expression.");
 MILLRACE_SETTINGS({"pattern", "the regular expression to look for"});

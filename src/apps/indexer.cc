@@ -26,4 +26,5 @@ std::string Reduce(std::string_view /*word*/, std::vector<std::string> files) {
 }  // namespace
 
 MILLRACE_LAB_PLUGIN(Map, Reduce);
+MILLRACE_HELP("Lists the files that each word is in.");
 MILLRACE_SETTINGS();

@@ -260,6 +260,8 @@ class WriteRanks {
 }  // namespace
 
 MILLRACE_PLUGIN(GatherLinks, PassRanks, WriteRanks);
+MILLRACE_HELP(
+    "Ranks the nodes of a graph that is given as SOURCE TARGET lines.");
 MILLRACE_SETTINGS(
     {"damping", "the share of a rank that follows links (0.85)"},
     {"tolerance", "how far a settled rank may move in a round (1e-6)"},

@@ -20,4 +20,5 @@ struct WordCount {
 }  // namespace
 
 MILLRACE_PLUGIN(WordCount);
+MILLRACE_HELP("Counts the words of text.");
 MILLRACE_SETTINGS();

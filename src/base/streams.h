@@ -26,6 +26,12 @@ inline std::string_view KeyOf(const Pair& pair) {
   return {pair.key, pair.key_size};
 }
 inline bool IsNumber(const Pair& pair) { return pair.value_size == MR_NUMBER; }
+inline bool AreAllNumbers(std::span<const Pair> pairs) {
+  uint32_t common_bits = MR_NUMBER;
+#pragma GCC unroll 8
+  for (const Pair& pair : pairs) common_bits &= pair.value_size;
+  return common_bits == MR_NUMBER;
+}
 // Requires !IsNumber(pair).
 inline std::string_view ValueOf(const Pair& pair) {
   return {pair.value, pair.value_size};
@@ -43,6 +49,15 @@ inline char* CopyPadded(char* to, const char* from, size_t size) {
   return to + size;
 }
 
+// A record that no program can be given, such as a row with too few fields.
+struct Flaw {
+  size_t record;  // In its chunk.
+  std::string message;
+};
+
+struct CsvIndex;
+class TableLayout;
+
 // Whole records of one piece of a split, followed by MR_PADDING readable bytes.
 struct Chunk : MrChunk {
   uint32_t piece = 0;  // Its index in the split.
@@ -50,6 +65,16 @@ struct Chunk : MrChunk {
   uint64_t piece_length = 0;
   uint64_t first_record = 0;  // How many records of the piece came before.
   uint64_t records = 0;
+  std::span<const Flaw> flaws;  // In order.
+
+  // With `record_views`, to tell a record's line: so many of the piece's lines
+  // end before `counted_to`, which is at or before `text`.
+  uint64_t lines_before = 0;
+  const char* counted_to = nullptr;
+
+  const TableLayout* layout = nullptr;  // Of a table.
+  const CsvIndex* csv = nullptr;        // For a reader of rows.
+  std::string_view header;              // For a command to get first.
 };
 
 class ChunkSource {
@@ -59,6 +84,8 @@ class ChunkSource {
   virtual absl::StatusOr<const Chunk*> Next() = 0;
   // Says that Map threw on the last chunk. OK means carry on with Next.
   virtual absl::Status OnFault(absl::Status fault) { return fault; }
+  // Says that no more of the last chunk's piece is needed.
+  virtual void SkipPiece() {}
 };
 
 class PairSink {

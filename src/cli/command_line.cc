@@ -194,6 +194,16 @@ std::map<std::string, std::string> CommandLine::Given() const {
   return given;
 }
 
+void CommandLine::HelpFor(const std::string& name,
+                          std::function<bool(const std::string&)> print) {
+  help_name_ = name;
+  print_help_ = std::move(print);
+}
+
+void CommandLine::Exclude(const std::string& name, const std::string& other) {
+  app_->get_option(name)->excludes(other);
+}
+
 void CommandLine::Require(const std::string& name) {
   app_->get_option(name)->required();
 }
@@ -202,8 +212,12 @@ std::optional<int> CommandLine::Parse(int argc, const char* const* argv) {
   try {
     root_->parse(argc, argv);
     return std::nullopt;
-  } catch (const CLI::Success& help_or_version) {
-    return root_->exit(help_or_version);
+  } catch (const CLI::CallForHelp& help) {
+    const std::optional<std::string> topic =
+        print_help_ ? ValueOf(help_name_) : std::nullopt;
+    return topic && print_help_(*topic) ? 0 : root_->exit(help);
+  } catch (const CLI::Success& version) {
+    return root_->exit(version);
   } catch (const CLI::ParseError& error) {
     return UsageError(error.what());
   }

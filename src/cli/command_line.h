@@ -73,10 +73,18 @@ class CommandLine {
   void Number(const std::string& names, const std::string& help, int least,
               int most, std::function<void(int)> set);
 
+  // If `name` is given with --help, `print` gets its value. Unless that returns
+  // true, the usual help follows.
+  void HelpFor(const std::string& name,
+               std::function<bool(const std::string&)> print);
+
   // Makes an option or argument that has been added compulsory.
   void Require(const std::string& name);
   // Refuses each of `names` unless `needed` is given too.
   void Need(const std::string& needed, const std::vector<std::string>& names);
+
+  // Refuses the two together.
+  void Exclude(const std::string& name, const std::string& other);
 
   // An exit status if the program should stop here: 0 after --help or
   // --version, kExitUsage after a message.
@@ -96,6 +104,8 @@ class CommandLine {
 
   std::shared_ptr<CLI::App> root_;
   CLI::App* app_;
+  std::string help_name_;
+  std::function<bool(const std::string&)> print_help_;
 };
 
 }  // namespace millrace

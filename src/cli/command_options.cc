@@ -9,9 +9,10 @@ namespace millrace {
 
 void AddCommandOptions(CommandLine& command_line, Commands& commands) {
   constexpr int kMostFields = 1000;
-  command_line.Text("--mapper", "CMD",
-                    "Shell command that turns input into KEY<TAB>VALUE lines",
-                    *commands.mutable_mapper());
+  command_line.Text(
+      "--mapper", "CMD",
+      "Shell command that turns input into KEY<TAB>VALUE lines (default: cat)",
+      *commands.mutable_mapper());
   command_line.Text("--reducer", "CMD",
                     "Shell command that reads those lines in key order, or the "
                     "built-in sum, count, min or max (default: map only)",
@@ -20,13 +21,6 @@ void AddCommandOptions(CommandLine& command_line, Commands& commands) {
       "--combiner", "CMD",
       "Shell command that shrinks the mapper's lines, keeping keys",
       *commands.mutable_combiner());
-  command_line.Option("--separator", "CHAR", "What ends a field (default: tab)",
-                      [&commands](const std::string& text) {
-                        commands.set_separator(text == "\\t" ? "\t" : text);
-                        return text.empty()
-                                   ? absl::InvalidArgumentError("it is empty")
-                                   : absl::OkStatus();
-                      });
   command_line.Number(
       "--key-fields", "How many leading fields make the key (default: 1)", 1,
       kMostFields, [&commands](int n) { commands.set_key_fields(n); });
@@ -58,11 +52,9 @@ void AddCommandOptions(CommandLine& command_line, Commands& commands) {
                     "Feed all files of a task to one mapper process",
                     [&commands] { commands.set_share_mapper(true); });
 
-  command_line.Need("--mapper",
-                    {"--reducer", "--allow-exit", "--share-mapper"});
   command_line.Need("--reducer",
-                    {"--combiner", "--separator", "--key-fields",
-                     "--partition-fields", "--sort", "--total-order"});
+                    {"--combiner", "--key-fields", "--partition-fields",
+                     "--sort", "--total-order"});
 }
 
 }  // namespace millrace

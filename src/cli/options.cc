@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
+#include "absl/strings/escaping.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "store/stored_file.h"
@@ -54,8 +56,23 @@ absl::Status ReadSideFile(const std::string& text, StepSpec& spec) {
 
 absl::Status ReadRecords(std::string_view text, InputFormat& format) {
   const std::string_view argument = text.substr(text.find(':') + 1);
-  if (text == "file") {
-    format.set_records(InputFormat::WHOLE_FILE);
+  static const std::map<std::string_view, InputFormat::Records> kPlainKinds = {
+      {"lines", InputFormat::LINES},
+      {"file", InputFormat::WHOLE_FILE},
+      {"paragraphs", InputFormat::PARAGRAPHS},
+      {"csv", InputFormat::CSV},
+      {"tsv", InputFormat::TSV},
+      {"jsonl", InputFormat::JSONL}};
+  if (const auto plain = kPlainKinds.find(text); plain != kPlainKinds.end()) {
+    format.set_records(plain->second);
+  } else if (text.starts_with("delimited:")) {
+    format.set_records(InputFormat::DELIMITED);
+    if (!absl::CUnescape(std::string(argument), format.mutable_delimiter()) ||
+        argument.empty()) {
+      return absl::InvalidArgumentError(
+          "expected a delimiter, with escapes as in C, not " +
+          Quoted(argument));
+    }
   } else if (text.starts_with("lines:")) {
     MR_ASSIGN_OR_RETURN(const int lines, ParseNumber(argument, 1, 1'000'000));
     format.set_lines_per_record(lines);
@@ -63,9 +80,11 @@ absl::Status ReadRecords(std::string_view text, InputFormat& format) {
     MR_ASSIGN_OR_RETURN(const int bytes, ParseNumber(argument, 1, 1 << 30));
     format.set_records(InputFormat::FIXED);
     format.set_record_bytes(bytes);
-  } else if (text != "lines") {
+  } else {
     return absl::InvalidArgumentError(
-        "expected lines, lines:N, fixed:N or file, not " + Quoted(text));
+        "expected lines, lines:N, fixed:N, file, csv, tsv, jsonl, paragraphs "
+        "or delimited:TEXT, not " +
+        Quoted(text));
   }
   return absl::OkStatus();
 }
@@ -84,8 +103,40 @@ void AddSettingOptions(CommandLine& command_line, StepSpec& spec) {
 void AddRecordOptions(CommandLine& command_line, StepSpec& spec) {
   InputFormat& format = *spec.mutable_input_format();
   command_line.Option(
-      "--records", "KIND", "lines (default), lines:N, fixed:BYTES or file",
+      "--records", "KIND",
+      "lines (default), lines:N, fixed:BYTES, file, csv, tsv, jsonl, "
+      "paragraphs or delimited:TEXT",
       [&format](const std::string& text) { return ReadRecords(text, format); });
+  command_line.Flag(
+      "--header",
+      "Each file starts with a header, which every mapper command gets first",
+      [&format] { format.set_header(InputFormat::PRESENT); });
+  command_line.Flag("--no-header",
+                    "No file has a header; fields are named 1, 2 and so on",
+                    [&format] { format.set_header(InputFormat::ABSENT); });
+  command_line.Exclude("--header", "--no-header");
+  command_line.Option(
+      "--separator", "CHAR",
+      "What ends a field of a table (default: found in each file), or of a "
+      "command's lines (default: tab)",
+      [&format](const std::string& text) {
+        format.set_separator(text == "\\t" ? "\t" : text);
+        return format.separator().size() == 1 &&
+                       text.find_first_of("\r\n") == std::string::npos
+                   ? absl::OkStatus()
+                   : absl::InvalidArgumentError(
+                         "it must be one byte, and not a line end");
+      });
+  command_line.Flag("--no-quotes", "Quotes in a table are plain text",
+                    [&format] { format.set_no_quotes(true); });
+  command_line.Option(
+      "--decimal", ".|,", "The decimal mark in a table's numbers",
+      [&format](const std::string& text) {
+        format.set_decimal_mark(text);
+        return text == "." || text == ","
+                   ? absl::OkStatus()
+                   : absl::InvalidArgumentError("expected . or ,");
+      });
   command_line.Text(
       "--encoding", "NAME",
       "The input's encoding, such as latin1, or raw (default: UTF-8)",
@@ -103,7 +154,8 @@ void AddRecordOptions(CommandLine& command_line, StepSpec& spec) {
 void AddOutputOptions(CommandLine& command_line, std::string& output_dir,
                       StepSpec& spec) {
   command_line.Text("-o,--output", "DIR",
-                    "The folder for mr-out-* (default: the current one)",
+                    "The folder for mr-out-* (default: the current one), or - "
+                    "for standard output",
                     output_dir);
   command_line.Option(
       "--compress", "gzip|zstd", "Compress the output",

@@ -1,4 +1,4 @@
-millrace_room(coordinator/schedule millrace_engine_sort millrace_records_listing
+millrace_room(coordinator/schedule millrace_engine_sort millrace_records_listing millrace_records_rows
   millrace_status)
 millrace_room(coordinator/state millrace_coordinator_schedule)
 millrace_room(coordinator/setup millrace_coordinator_state millrace_engine_task

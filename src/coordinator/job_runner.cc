@@ -18,6 +18,7 @@
 #include "coordinator/scheduler_thread.h"
 #include "coordinator/service.h"
 #include "coordinator/setup/job_setup.h"
+#include "coordinator/setup/output_options.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
 #include "coordinator/state/state_writer.h"
@@ -80,6 +81,7 @@ struct JobRunner::Shared {
       SchedulerThread::Clock::now();
   Inbox inbox;
   std::atomic<int> stop_signal = 0;
+  std::atomic<bool> reads_inbox = false;
 };
 
 class JobRunner::Job {
@@ -106,6 +108,7 @@ class JobRunner::Job {
 
  private:
   absl::Status Start() {
+    if (IsPrinted(options_)) CatchSignals();
     MR_ASSIGN_OR_RETURN(const std::vector<Programs> programs,
                         LoadSteps(options_));
     InitRpc();
@@ -118,7 +121,8 @@ class JobRunner::Job {
     MR_RETURN_IF_ERROR(SaveEarlyReport(options_.display, Labelled({})));
     MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, programs, *lock_));
     if (setup_.finished) return absl::OkStatus();
-    CatchSignals();
+    shared_->reads_inbox = true;
+    if (!IsPrinted(options_)) CatchSignals();
 
     MR_ASSIGN_OR_RETURN(JournalWriter journal,
                         JournalWriter::Open(places_.journal(), setup_.history));
@@ -181,10 +185,16 @@ class JobRunner::Job {
   }
 
   void CatchSignals() {
-    OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [shared = shared_](int number) {
+    OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [shared = shared_,
+                                             &options = options_](int number) {
       std::signal(number, SIG_DFL);  // A second one does not wait.
       shared->stop_signal = number;
       shared->inbox.Send(Fail{absl::CancelledError("interrupted")});
+      if (shared->reads_inbox) return;
+      // The job may be waiting for a pipe, before its first task or after its
+      // last.
+      RemoveStandIn(options);
+      std::raise(number);
     });
   }
 
@@ -203,7 +213,8 @@ class JobRunner::Job {
     scheduler_->Stop();
     JobSnapshot last = Labelled(scheduler_->LastSnapshot());
     const auto [finished, all] = DoneAndAllTasks(last);
-    const bool resumable = !result.ok() && lock_->CheckStillOurs().ok() &&
+    const bool resumable = !result.ok() && !IsPrinted(options_) &&
+                           lock_->CheckStillOurs().ok() &&
                            (finished > 0 || !IsUsersFault(result));
     // Workers that outlive an interrupted coordinator wait for it to come back.
     if (!interrupted || (workers_ != nullptr && options_.listen.empty())) {
@@ -230,12 +241,15 @@ class JobRunner::Job {
     if (resumable) {
       LogInfo(
           fmt::format("{}{} with {} of {} tasks finished; to carry on, give "
-                      "the same command "
-                      "with --resume",
+                      "the same command with --resume",
                       interrupted ? "interrupted" : "stopped",
                       Whereabouts(last), finished, all));
     }
-    if (interrupted) std::raise(shared_->stop_signal);
+    shared_->reads_inbox = false;
+    if (interrupted || (IsPrinted(options_) && shared_->stop_signal != 0)) {
+      RemoveStandIn(options_);
+      std::raise(shared_->stop_signal);
+    }
     return result;
   }
 
@@ -253,7 +267,11 @@ class JobRunner::Job {
   }
 
   JobSnapshot Labelled(JobSnapshot snapshot) const {
-    snapshot.output_dir = options_.output_dir;
+    snapshot.output_dir = ShownOutput(options_);
+    if (const Delivery::Kind kind = options_.for_all_steps.delivery().kind();
+        kind != Delivery::FOLDER) {
+      snapshot.output_files = kind == Delivery::BY_KEY ? "*/mr-out-*" : "";
+    }
     if (!setup_.request.steps().empty())
       snapshot.job_id = JobIdOf(setup_.request);
     snapshot.date = date_;
@@ -287,10 +305,12 @@ void JobRunner::Abort(absl::Status error) const {
   shared_->inbox.Send(Fail{std::move(error)});
 }
 
-void JobRunner::RunAndExit(const JobOptions& options,
-                           const OwnWorkers* workers) const {
+void JobRunner::RunAndExit(const JobOptions& options, const OwnWorkers* workers,
+                           const PrintedOutput* printed) const {
   Job job(options, workers, shared_);
-  const absl::Status status = job.Run();
+  absl::Status status = job.Run();
+  if (status.ok() && printed != nullptr) status = printed->Print();
+  RemoveStandIn(options);
   if (!status.ok()) LogError(MessageOf(status));
   // To free the plan of a job with many files would only keep the user waiting.
   std::_Exit(status.ok() ? 0 : kExitFailure);

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "coordinator/setup/job_options.h"
+#include "store/one_output.h"
 
 namespace millrace {
 
@@ -31,7 +32,8 @@ class JobRunner {
   // Tells the user how the job went, and exits with its status. After SIGINT,
   // SIGTERM or SIGHUP it leaves the job fit to resume, and dies of that signal.
   [[noreturn]] void RunAndExit(const JobOptions& options,
-                               const OwnWorkers* workers = nullptr) const;
+                               const OwnWorkers* workers = nullptr,
+                               const PrintedOutput* printed = nullptr) const;
 
  private:
   struct Shared;

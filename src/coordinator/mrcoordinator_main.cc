@@ -25,7 +25,8 @@ int Main(int argc, char** argv) {
                    "./map.py \\\n"
                    "      --reducer sum /shared/logs --then sort &\n"
                    "  ssh node2 mrworker --job /shared/out -j 16",
-       .names_first_plugin = false},
+       .names_first_plugin = false,
+       .can_print = false},
       options);
   if (const auto exit = command_line.Parse(argc, argv)) return *exit;
   JobRunner().RunAndExit(options);

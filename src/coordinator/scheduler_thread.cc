@@ -8,6 +8,7 @@
 
 #include "coordinator/setup/plan.h"
 #include "coordinator/state/changes.h"
+#include "program/forms.h"
 
 namespace millrace {
 namespace {
@@ -77,7 +78,7 @@ void SchedulerThread::On(const Registering& worker) {
   if (admitted.ok() && plan_ == nullptr) {
     awaiting_plan_.push_back(worker);
     if (planner_.joinable()) return;
-    programs_[0] = worker.plugin;
+    programs_[0] = ChooseForm(worker.plugin, request_.steps(0).spec());
     planner_ = std::jthread([this] {
       links_.inbox.Send(Planned{MakePlan(request_, programs_, &planning_)});
     });

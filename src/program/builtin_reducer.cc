@@ -1,11 +1,11 @@
 #include "program/builtin_reducer.h"
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <string>
 
-#include "base/log.h"
+#include "base/status.h"
+#include "millrace/decimal.h"
+#include "spdlog/fmt/fmt.h"
 
 namespace millrace {
 
@@ -15,33 +15,28 @@ absl::Status FoldNumbers(Traits::Combiner combiner, std::string_view separator,
   fmt::memory_buffer lines;
   std::optional<std::string_view> key;
   std::string kept_key;
-  int64_t total = 0;
-  int64_t wraps = 0;  // A sum may leave the range and come back.
-
-  const auto end_key = [&]() -> absl::Status {
-    if (!key) return absl::OkStatus();
-    if (wraps != 0) {
-      return absl::AbortedError(
-          fmt::format("the sum for key {} overflows 64 bits", Quoted(*key)));
-    }
-    const fmt::format_int digits(total);
+  sdk::Decimal total;
+  const auto end_key = [&] {
+    if (!key) return;
     lines.append(*key);
     lines.append(separator);
-    lines.append(digits.data(), digits.data() + digits.size());
+    lines.append(total.Text());
     lines.push_back('\n');
-    return absl::OkStatus();
   };
-
   while (true) {
     MR_ASSIGN_OR_RETURN(const Groups batch, input.Next());
     if (batch.count == 0) break;
     for (size_t i = 0; i < batch.count; ++i) {
       const Pair& pair = batch.pairs[i];
+      sdk::Decimal number =
+          IsNumber(pair) ? pair.number : *sdk::Decimal::Parse(ValueOf(pair));
       if (batch.starts[i] != 0 || KeyOf(pair) != key) {
-        MR_RETURN_IF_ERROR(end_key());
-        total = pair.number;
-      } else if (!Fold(combiner, total, pair.number)) {
-        wraps += pair.number < 0 ? -1 : 1;
+        end_key();
+        total = std::move(number);
+      } else if (combiner == Traits::SUM) {
+        total += number;
+      } else if (combiner == Traits::MIN ? number < total : number > total) {
+        total = std::move(number);
       }
       key = KeyOf(pair);
     }
@@ -51,7 +46,7 @@ absl::Status FoldNumbers(Traits::Combiner combiner, std::string_view separator,
       lines.clear();
     }
   }
-  MR_RETURN_IF_ERROR(end_key());
+  end_key();
   return out.Write({lines.data(), lines.size()});
 }
 

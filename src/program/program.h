@@ -15,10 +15,13 @@
 
 #include "base/progress.h"
 #include "base/streams.h"
+#include "base/wanted_fields.h"
 #include "proto/job.pb.h"
 #include "proto/task.pb.h"
 
 namespace millrace {
+
+inline constexpr int kMostReducers = 10'000;
 
 // What the user's code can see of its attempt, and what it leaves behind.
 struct TaskContext {
@@ -28,6 +31,9 @@ struct TaskContext {
   std::map<std::string, int64_t, std::less<>> counters;
   std::set<std::string> warnings;
   std::string stderr_tail;  // The end of what its commands wrote to stderr.
+  std::string spill_dir;
+  std::string_view record_ending;
+  std::vector<WantedField> wanted;  // By BeginTask, for Traits::takes_rows.
 };
 
 // One task at a time, on one thread. A fault of the user's code is kAborted;
@@ -43,7 +49,8 @@ class Program {
   virtual absl::Status BeginTask(TaskContext& context) = 0;
   virtual void EndTask() = 0;
 
-  // With a built-in combiner, every value is a number, unless they are mixed.
+  // With a built-in combiner, every value is a number or the text of a decimal,
+  // unless they are mixed.
   virtual absl::Status Map(ChunkSource& input, PairSink& out) = 0;
   // Map in a step without Reduce: writes the step's output.
   virtual absl::Status MapToOutput(ChunkSource& input, ByteSink& out) = 0;
@@ -58,6 +65,13 @@ class Program {
   // Only for Traits::OWN_COMBINER. Called once, after Map, with groups in key
   // order.
   virtual absl::Status Combine(GroupSource& input, PairSink& out) = 0;
+  // Only for Traits::MERGE; see `merge` in abi.h. Called from inside an `out`,
+  // or before Reduce.
+  virtual absl::Status Merge(std::span<char> /*held*/,
+                             std::string_view /*later*/, bool& /*merged*/) {
+    return absl::UnimplementedError("the program has no Merge");
+  }
+
   // Only for Traits::own_partitioner. Called from inside an `out`.
   virtual absl::Status Partition(std::span<const Pair> /*pairs*/,
                                  uint32_t /*partitions*/, uint32_t* /*out*/) {
@@ -79,6 +93,11 @@ using Programs = std::vector<std::unique_ptr<Program>>;
 // Whether `task` only sets its program up, before the steps that it follows.
 inline bool IsSetUp(const Task& task) {
   return task.source_case() == Task::SOURCE_NOT_SET;
+}
+
+// Whether users get to see a counter of this name.
+inline bool IsShownCounter(std::string_view name) {
+  return !name.starts_with('.');
 }
 
 }  // namespace millrace

@@ -153,8 +153,10 @@ std::vector<std::string> SummaryLines(const JobSnapshot& job) {
         StepPrefix(job.steps[place.step], place.round), skew->partition,
         Bytes(skew->bytes), Bytes(skew->typical_bytes)));
   }
-  const std::string_view slash = job.output_dir.ends_with('/') ? "" : "/";
-  lines.push_back(fmt::format("output: {}{}mr-out-*", job.output_dir, slash));
+  const std::string_view slash =
+      job.output_dir.ends_with('/') || job.output_files.empty() ? "" : "/";
+  lines.push_back(
+      fmt::format("output: {}{}{}", job.output_dir, slash, job.output_files));
   return lines;
 }
 

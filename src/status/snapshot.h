@@ -77,6 +77,7 @@ struct JobSnapshot {
   State state = State::kRunning;
   std::string program;  // Those of all the steps.
   std::string output_dir;
+  std::string output_files = "mr-out-*";  // In it. Empty if it is no folder.
   std::string worker_command;  // How to start a worker; empty under mrrun.
   std::string error;
   std::string job_id;

@@ -82,6 +82,10 @@ void RemoveFrom(const std::string& dir,
   }).IgnoreError();
 }
 
+bool RemoveEmptyFolder(const std::string& dir) {
+  return rmdir(dir.c_str()) == 0;
+}
+
 void RemoveFolder(const std::string& dir) {
   // An attempt that has lost may still add a file, until the folder is gone.
   constexpr int kTries = 5;

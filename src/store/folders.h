@@ -38,6 +38,8 @@ bool RemoveFile(const std::string& path);
 // removed is only wasted space, so it is left in silence.
 void RemoveFrom(const std::string& dir,
                 const std::function<bool(const std::string&)>& doomed);
+bool RemoveEmptyFolder(const std::string& dir);
+
 // Removes the folder too.
 void RemoveFolder(const std::string& dir);
 

@@ -20,6 +20,8 @@ inline constexpr std::string_view kOutputPrefix = "mr-out-";
 // Written beside the output, last, when the job has succeeded.
 inline constexpr char kSuccess[] = "_SUCCESS";
 inline constexpr char kSkipped[] = "_SKIPPED";
+// Names the folders of a result by key, to tell them from the user's own.
+inline constexpr char kKeyList[] = ".millrace-keys";
 inline constexpr char kJobFolder[] = ".millrace";
 
 // In the job's folder.
@@ -27,10 +29,12 @@ inline constexpr char kJournal[] = "journal";
 inline constexpr char kIntent[] = "commit";
 inline constexpr char kCommittedMark[] = "committed";
 inline constexpr char kReplacedFolder[] = "replaced";  // For the old result.
-inline constexpr char kSpoolFolder[] = "spool";        // For input from pipes.
-inline constexpr char kAddress[] = "address";          // But see SecretFolder.
+inline constexpr char kStaged[] =
+    "staged";  // A result that is made of the attempts' files.
+inline constexpr char kSpoolFolder[] = "spool";  // For input from pipes.
+inline constexpr char kAddress[] = "address";    // But see SecretFolder.
 
-// The name of one of a result's `count` files, without a codec's extension.
+// The name of one of a result's `count` files, without its extensions.
 inline std::string OutputName(size_t index, size_t count) {
   return fmt::format("{}{:0{}}", kOutputPrefix, index,
                      std::to_string(count - 1).size());
@@ -42,7 +46,12 @@ inline bool IsOutputName(std::string_view name) {
   name.remove_prefix(kOutputPrefix.size());
   const size_t digits =
       std::min(name.find_first_not_of("0123456789"), name.size());
-  const std::string_view extension = name.substr(digits);
+  std::string_view extension = name.substr(digits);
+  for (const std::string_view rows : {".csv", ".tsv", ".jsonl"}) {
+    if (!extension.starts_with(rows)) continue;
+    extension.remove_prefix(rows.size());
+    break;
+  }
   return digits > 0 &&
          (extension.empty() || extension == ".gz" || extension == ".zst");
 }

@@ -21,6 +21,11 @@ absl::StatusOr<bool> WriteReceipt(const std::string& dir, Receipt receipt);
 // Empty unless `dir` has a _SUCCESS with a receipt that this release can read.
 std::optional<Receipt> ReadReceipt(const std::string& dir);
 
+// The same for a result that is one file. Without extended attributes it has
+// none.
+void AttachReceipt(const std::string& file, Receipt receipt);
+std::optional<Receipt> ReadAttachedReceipt(const std::string& file);
+
 }  // namespace millrace
 
 #endif  // MILLRACE_STORE_RECEIPT_H_

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -28,6 +29,7 @@ struct Folder {
   std::string path;
   std::string real_path;
   bool is_link = false;
+  size_t top_size = path.size();  // Of the path of the folder that is walked.
 
   std::vector<FoundFile> files;
   std::vector<Folder> folders;
@@ -49,8 +51,22 @@ bool IsMarker(std::string_view name, bool beside_success) {
          (beside_success && (name == "_logs" || name == "_metadata"));
 }
 
+bool Matches(const std::vector<std::string>& patterns, const Folder& folder,
+             const std::string& name) {
+  return std::ranges::any_of(patterns, [&](std::string pattern) {
+    if (pattern.ends_with('/')) pattern.pop_back();
+    const bool is_path = pattern.find('/') != std::string::npos;
+    const auto matches = [&](const std::string& text) {
+      return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+    };
+    return is_path ? matches(folder.path.substr(folder.top_size) + name) ||
+                         matches(folder.path + name)
+                   : matches(name);
+  });
+}
+
 absl::Status AddEntry(int fd, const std::string& name, const OwnPlaces& own,
-                      Folder& folder) {
+                      const NameFilter& filter, Folder& folder) {
   std::string path = folder.path + name;
   struct stat info;
   if (fstatat(fd, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) {
@@ -65,7 +81,11 @@ absl::Status AddEntry(int fd, const std::string& name, const OwnPlaces& own,
   const std::string real_path =
       is_link ? RealPath(path) : folder.real_path + name;
   if (S_ISDIR(info.st_mode)) {
-    folder.folders.push_back({path + '/', WithSlash(real_path), is_link});
+    folder.folders.push_back(
+        {path + '/', WithSlash(real_path), is_link, folder.top_size});
+  } else if (!filter.include.empty() &&
+             !Matches(filter.include, folder, name)) {
+    return absl::OkStatus();
   } else if (!S_ISREG(info.st_mode)) {
     LogWarning(fmt::format("skipping {}, which is no regular file", path));
   } else if (real_path != own.report) {
@@ -75,7 +95,8 @@ absl::Status AddEntry(int fd, const std::string& name, const OwnPlaces& own,
   return absl::OkStatus();
 }
 
-absl::Status ReadEntries(const OwnPlaces& own, Folder& folder) {
+absl::Status ReadEntries(const OwnPlaces& own, const NameFilter& filter,
+                         Folder& folder) {
   DIR* stream = opendir(folder.path.c_str());
   if (stream == nullptr) return InputError("read", folder.path);
   const absl::Cleanup close_stream = [stream] { closedir(stream); };
@@ -94,8 +115,9 @@ absl::Status ReadEntries(const OwnPlaces& own, Folder& folder) {
       MR_RETURN_IF_ERROR(CheckNoJobIsAtWork(folder.path));
     } else if (name.starts_with('.')) {
       folder.hidden += name != "." && name != ".." ? 1 : 0;
-    } else if (!IsMarker(name, has_success)) {
-      MR_RETURN_IF_ERROR(AddEntry(dirfd(stream), name, own, folder));
+    } else if (!IsMarker(name, has_success) &&
+               !Matches(filter.exclude, folder, name)) {
+      MR_RETURN_IF_ERROR(AddEntry(dirfd(stream), name, own, filter, folder));
     }
   }
   std::ranges::sort(folder.files, {}, &FoundFile::path);
@@ -105,8 +127,10 @@ absl::Status ReadEntries(const OwnPlaces& own, Folder& folder) {
 
 class Walker {
  public:
-  Walker(const std::string& top, const OwnPlaces& own)
-      : own_(own), top_{WithSlash(top), WithSlash(RealPath(top))} {}
+  Walker(const std::string& top, const OwnPlaces& own, const NameFilter& filter)
+      : own_(own),
+        filter_(filter),
+        top_{WithSlash(top), WithSlash(RealPath(top))} {}
 
   absl::StatusOr<Walk> Run() && {
     MR_RETURN_IF_ERROR(ReadAll());
@@ -130,7 +154,7 @@ class Walker {
     entered_.insert(top_.real_path);
     while (!level.empty()) {
       MR_RETURN_IF_ERROR(ForEachAtOnce(level.size(), [&](size_t i) {
-        return ReadEntries(own_, *level[i]);
+        return ReadEntries(own_, filter_, *level[i]);
       }));
       for (Folder* parent : std::exchange(level, {})) {
         if (parent->real_path == WithSlash(own_.output_dir))
@@ -209,6 +233,7 @@ class Walker {
   }
 
   const OwnPlaces& own_;
+  const NameFilter& filter_;
   Folder top_;
   std::set<std::string> entered_;
   uint64_t files_ = 0;
@@ -232,9 +257,9 @@ FoundFile::FoundFile(std::string path, std::string_view real_path,
       modified_ns(StampOf(info).modified_ns()),
       all_may_read((info.st_mode & 0444) == 0444) {}
 
-absl::StatusOr<Walk> WalkFolder(const std::string& folder,
-                                const OwnPlaces& own) {
-  return Walker(folder, own).Run();
+absl::StatusOr<Walk> WalkFolder(const std::string& folder, const OwnPlaces& own,
+                                const NameFilter& filter) {
+  return Walker(folder, own, filter).Run();
 }
 
 absl::Status CheckNoJobIsAtWork(const std::string& folder) {

@@ -35,6 +35,13 @@ struct OwnPlaces {
   std::string report;
 };
 
+// Patterns as for fnmatch. One with a slash is for the path, whole or below the
+// folder that is walked, and any other for a name.
+struct NameFilter {
+  std::vector<std::string> include;  // If there are any, a file must match one.
+  std::vector<std::string> exclude;  // Files and folders.
+};
+
 struct Walk {
   std::vector<FoundFile> files;  // In byte order of their paths.
   uint64_t hidden = 0;           // The names left out for starting with a dot.
@@ -43,8 +50,8 @@ struct Walk {
 
 // Follows links, and enters each real folder once. Skips hidden names, special
 // files and the markers that jobs leave beside their results.
-absl::StatusOr<Walk> WalkFolder(const std::string& folder,
-                                const OwnPlaces& own);
+absl::StatusOr<Walk> WalkFolder(const std::string& folder, const OwnPlaces& own,
+                                const NameFilter& filter);
 
 // Fails if a job is running in `folder`, or has stopped there without a result.
 absl::Status CheckNoJobIsAtWork(const std::string& folder);

@@ -16,16 +16,23 @@ inline bool HasExtension(std::string_view name, std::string_view extension) {
              [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
 }
 
-// Whether the file may start with a header, and have line breaks within quotes.
-// A suffix may follow the extension, as in a.csv.gz, a.csv.1 or a.csv-2024.
-inline bool IsTableName(std::string_view name) {
+// The extension of a table that the name has, or nothing. A suffix may follow
+// it, as in a.csv.gz, a.csv.1 or a.csv-2024.
+inline std::string_view TableExtension(std::string_view name) {
   name.remove_prefix(name.rfind('/') + 1);
   for (;; name = name.substr(0, name.find_last_of(".-_"))) {
-    for (const std::string_view extension : {".csv", ".tsv", ".psv", ".tab"}) {
-      if (HasExtension(name, extension)) return true;
+    for (const std::string_view extension :
+         {".csv", ".tsv", ".psv", ".tab", ".jsonl", ".ndjson", ".json"}) {
+      if (HasExtension(name, extension)) return extension;
     }
-    if (name.find_last_of(".-_") == std::string_view::npos) return false;
+    if (name.find_last_of(".-_") == std::string_view::npos) return {};
   }
+}
+
+// Whether the file may start with a header, and have line breaks within quotes.
+inline bool IsTableName(std::string_view name) {
+  const std::string_view extension = TableExtension(name);
+  return !extension.empty() && extension.find("json") == std::string_view::npos;
 }
 
 }  // namespace millrace

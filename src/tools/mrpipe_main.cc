@@ -125,7 +125,8 @@ absl::Status RunFilter(PipeOptions& options) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
 
   MR_RETURN_IF_ERROR(CompleteStepSpec(options.spec));
-  MR_ASSIGN_OR_RETURN(const auto program, LoadPlugin(options.plugin));
+  MR_ASSIGN_OR_RETURN(const auto program,
+                      LoadPlugin(options.plugin, options.spec));
   MR_RETURN_IF_ERROR(CheckFit(options, program->traits()));
   MR_RETURN_IF_ERROR(FitStep(program->identity(), options.spec));
   BufferedOutput buffered(std::move(out));
@@ -133,6 +134,7 @@ absl::Status RunFilter(PipeOptions& options) {
                       RunTask(options, *program, buffered));
   for (const std::string& warning : success.warnings()) LogWarning(warning);
   for (const CounterValue& counter : success.counters()) {
+    if (!IsShownCounter(counter.name())) continue;
     // The form in which Hadoop collects them.
     fmt::print(stderr, "reporter:counter:millrace,{},{}\n",
                Printable(counter.name()), counter.value());

@@ -1,13 +1,16 @@
 // mrrun: a whole job on this machine, with a coordinator and its workers.
 
 #include <memory>
+#include <optional>
 
+#include "base/environment.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/start.h"
 #include "base/workspace.h"
 #include "cli/options.h"
 #include "coordinator/job_runner.h"
+#include "coordinator/setup/output_options.h"
 #include "rpc/listener.h"
 #include "worker/worker_pool.h"
 
@@ -15,7 +18,17 @@ namespace millrace {
 namespace {
 
 // Returns only if the job cannot be started.
-absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
+absl::Status RunJob(JobOptions& options, WorkerOptions worker_options) {
+  std::optional<PrintedOutput> printed;
+  if (IsPrinted(options)) {
+    const std::string& scratch = worker_options.scratch_dir;
+    MR_ASSIGN_OR_RETURN(
+        printed,
+        PrintedOutput::Create(scratch.empty() ? TemporaryFolder() : scratch));
+    options.output_dir = printed->folder();
+    worker_options.scratch_dir.clear();
+  }
+  worker_options.places = Places(options.output_dir);
   const JobRunner runner;
   // First, so that the workers start up while we do.
   MR_ASSIGN_OR_RETURN(
@@ -27,7 +40,7 @@ absl::Status RunJob(JobOptions& options, const WorkerOptions& worker_options) {
       .release = [&pool] { return pool->Release(); },
       .kill =
           [&pool](bool resumable) { pool->Kill(/*keep_scratch=*/resumable); }};
-  runner.RunAndExit(options, &workers);
+  runner.RunAndExit(options, &workers, printed ? &*printed : nullptr);
 }
 
 int Main(int argc, char** argv) {
@@ -40,6 +53,8 @@ int Main(int argc, char** argv) {
        .examples =
            "  mrrun wc books/*.txt\n"
            "  mrrun -o errors -D pattern='ERROR|FATAL' grep logs/\n"
+           "  mrrun -o - group -D by=path -D compute=count,mean:ms events.csv\n"
+           "  mrrun group --help\n"
            "  mrrun -o out ./my_plugin.so data.txt.gz\n"
            "  mrrun -o out --mapper 'python3 map.py' --reducer sum logs/\n"
            "  mrrun -o out -D pattern=ERROR grep logs/ --then wc --then sort",
@@ -53,11 +68,11 @@ int Main(int argc, char** argv) {
   if (const auto exit = command_line.Parse(argc, argv)) return *exit;
   FitToMachine(command_line.parts(), workers.processes, workers.memory);
   workers.plugin = options.steps[0].plugin;
-  workers.places = Places(options.output_dir);
   options.expected_workers = workers.processes;
 
   const absl::Status error = RunJob(options, workers);
   ReportFailedStart(options, error);
+  RemoveStandIn(options);
   LogError(MessageOf(error));
   return kExitFailure;
 }

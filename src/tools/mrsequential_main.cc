@@ -8,14 +8,18 @@
 #include <mutex>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/environment.h"
 #include "base/log.h"
 #include "base/start.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "coordinator/setup/job_setup.h"
+#include "coordinator/setup/output_options.h"
 #include "coordinator/state/commit.h"
-#include "records/output/output_writer.h"
+#include "coordinator/state/delivery.h"
+#include "records/output/result_writer.h"
 #include "store/folders.h"
+#include "store/one_output.h"
 #include "store/places.h"
 #include "tools/sequential_job.h"
 
@@ -25,6 +29,11 @@ namespace {
 absl::Status RunJob(JobOptions& options) {
   MR_ASSIGN_OR_RETURN(const std::vector<Programs> programs, LoadSteps(options));
   options.split_bytes = uint64_t{1} << 60;
+  std::optional<PrintedOutput> printed;
+  if (IsPrinted(options)) {
+    MR_ASSIGN_OR_RETURN(printed, PrintedOutput::Create(TemporaryFolder()));
+    options.output_dir = printed->folder();
+  }
   // The user's code may change the working directory.
   std::error_code ignored;
   options.output_dir = std::filesystem::absolute(options.output_dir, ignored);
@@ -43,9 +52,10 @@ absl::Status RunJob(JobOptions& options) {
     end.release();
     tidy_up();
   };
-  OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [tidy_up](int number) {
+  OnStopSignal({SIGINT, SIGTERM, SIGHUP}, [tidy_up, &options](int number) {
     ending.lock();
     tidy_up();
+    RemoveStandIn(options);
     _exit(128 + number);
   });
 
@@ -58,18 +68,23 @@ absl::Status RunJob(JobOptions& options) {
   for (const Programs& parts : programs) {
     for (const auto& part : parts) steps.push_back(part.get());
   }
-  const Codec codec = options.for_all_steps.output_codec();
+  const StepSpec& last = setup.new_plan->steps().rbegin()->spec();
   const JobResult result = {.files = {"output"},
-                            .extension = std::string(ExtensionOf(codec)),
+                            .extension = ResultExtension(last),
                             .folders_above = lock.FoldersAbove()};
   MR_ASSIGN_OR_RETURN(
       const auto out,
-      OutputWriter::Create(places.attempts() + "/" + result.files[0], codec));
+      ResultWriter::Create(last, 0, places.attempts() + "/" + result.files[0]));
   MR_RETURN_IF_ERROR(RunSequentially(*setup.new_plan, steps, *out));
-  MR_RETURN_IF_ERROR(out->Commit(Durability::kSynced).status());
+  Success unused;
+  MR_RETURN_IF_ERROR(out->Commit(Durability::kSynced, unused));
+
   end.lock();
-  return CommitJob(places, result, options.overwrite,
-                   [&] { return lock.CheckStillOurs(); });
+  MR_RETURN_IF_ERROR(Destination(places, last.delivery())
+                         .Deliver(result, options.overwrite,
+                                  [&] { return lock.CheckStillOurs(); }));
+  end.unlock();
+  return printed ? printed->Print() : absl::OkStatus();
 }
 
 int SequentialMain(int argc, char** argv) {
@@ -86,6 +101,7 @@ int SequentialMain(int argc, char** argv) {
       options);
   if (const auto exit = command_line.Parse(argc, argv)) return *exit;
   const absl::Status status = RunJob(options);
+  RemoveStandIn(options);
   if (!status.ok()) LogError(MessageOf(status));
   return status.ok() ? 0 : kExitFailure;
 }

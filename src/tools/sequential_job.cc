@@ -2,16 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/log.h"
 #include "base/status.h"
+#include "coordinator/schedule/fields.h"
 #include "coordinator/schedule/passes.h"
 #include "coordinator/schedule/stage_table.h"
 #include "engine/task/local_task.h"
+#include "millrace/text.h"
 #include "program/builtin_reducer.h"
 #include "records/format/format.h"
 #include "records/format/split_reader.h"
@@ -51,9 +55,10 @@ class ValuesByKey : public PairSink, public GroupSource {
     pair_.key_size = key.size();
     pair_.value = bytes_.data() + key.size();
     pair_.value_size = value.size();
-    if (IsBuiltIn(traits_.combiner()) &&
-        !traits_.mixed_values()) {  // Built-in reducers take no text.
-      pair_.number = std::stoll(value);
+    // Built-in reducers take integers as such.
+    if (const auto integer = ParseInteger(value);
+        integer && IsBuiltIn(traits_.combiner()) && !traits_.mixed_values()) {
+      pair_.number = *integer;
       pair_.value_size = MR_NUMBER;
     }
     starts_ = group_ != GroupOf(key);
@@ -123,8 +128,7 @@ class StepInput : public ChunkSource {
  public:
   StepInput(const StepPlan& step, std::vector<const Handover*> earlier,
             bool is_again)
-      : earlier_(std::move(earlier)), format_(step.spec().input_format()) {
-    if (is_again || !step.splits().empty()) format_ = Decoded(format_);
+      : earlier_(std::move(earlier)) {
     for (const Handover* from : earlier_) {
       Piece& piece = *split.add_pieces();
       piece.set_name(from->name);
@@ -136,9 +140,12 @@ class StepInput : public ChunkSource {
     split.MergeFrom(files_);
     for (const Handover* step_before : earlier_) {
       const Handover& from = *step_before;
+      InputFormat& format = formats_.emplace_back(step.spec().input_format());
+      if (is_again || !step.splits().empty())
+        format = Decoded(format, from.name);
       sources_.push_back(from.holds_pairs
                              ? std::make_unique<HandedPairs>(from)
-                             : ReadBytes(format_, from.name, from.text));
+                             : ReadBytes(format, from.name, from.text));
     }
     sources_.push_back(ReadSplit(step.spec(), files_, unwatched_));
   }
@@ -159,7 +166,7 @@ class StepInput : public ChunkSource {
 
  private:
   const std::vector<const Handover*> earlier_;
-  InputFormat format_;  // Of those.
+  std::deque<InputFormat> formats_;  // Of those.
   Split files_;
   Progress unwatched_;
   std::vector<std::unique_ptr<ChunkSource>> sources_;
@@ -174,7 +181,7 @@ class SequentialJob {
 
   absl::Status Run(ByteSink& out) {
     for (uint32_t step = 1; step < programs_.size(); ++step) {
-      MR_RETURN_IF_ERROR(RunTask(step, Task(), {}));
+      MR_RETURN_IF_ERROR(RunTask(step, Task(), {}).status());
     }
     for (uint32_t step = 0; step < programs_.size(); ++step) {
       const StepPlan& it = plan_.steps(step);
@@ -188,6 +195,7 @@ class SequentialJob {
       }
     }
     for (const auto& [name, value] : counters_) {
+      if (!IsShownCounter(name)) continue;
       LogInfo(fmt::format("counter {}: {}", name, static_cast<int64_t>(value)));
     }
     return out.Write(outputs_.back().text);
@@ -233,7 +241,7 @@ class SequentialJob {
       earlier.resize(std::max<size_t>(earlier.size(), 1));
       earlier[0] = &outputs_[step.loop().last_step()];
     }
-    StepInput input(step, std::move(earlier), is_again);
+    StepInput input(step, earlier, is_again);
     Pass pass;
     pass.set_step(index);
     pass.set_round(round_.number());
@@ -241,7 +249,8 @@ class SequentialJob {
     CopyCounters(of_program_, *round_.mutable_counters_so_far());
 
     Handover output;
-    output.name = fmt::format("step-{}/mr-out-0", step.number());
+    output.name = fmt::format("step-{}/mr-out-0{}", step.number(),
+                              RowExtension(step.spec()));
     output.holds_pairs = traits.gives_pairs();
     TaskEnds last = {.pair_sink = &output};
     if (!traits.gives_pairs())
@@ -252,32 +261,51 @@ class SequentialJob {
     *task.mutable_round() = round_;
     *task.mutable_records()->mutable_split() = input.split;
     task.mutable_records()->set_narrow(!step.spec().program().has_commands());
+    if (NeedsSurvey(traits, step.spec())) {
+      StepInput surveyed(step, earlier, is_again);
+      Task survey = task;
+      survey.mutable_sink()->mutable_sample()->set_of_columns(true);
+      MR_ASSIGN_OR_RETURN(const Success found,
+                          RunTask(index, survey, {.records = &surveyed}));
+      columns_ = found.columns();
+    } else if (step.spec().program().part() == 0) {
+      columns_.Clear();
+    }
+    *task.mutable_columns() = columns_;
     ValuesByKey values(traits);
     if (traits.has_reduce()) {
-      MR_RETURN_IF_ERROR(
+      MR_ASSIGN_OR_RETURN(
+          const Success mapped,
           RunTask(index, task, {.records = &input, .pair_sink = &values}));
       task.mutable_partition();
+      *task.mutable_round()->mutable_map_counters() = mapped.counters();
       last.groups = &values;
     } else {
       last.records = &input;
     }
-    MR_RETURN_IF_ERROR(RunTask(index, task, last));
+    MR_RETURN_IF_ERROR(RunTask(index, task, last).status());
     outputs_[index] = std::move(output);
     return absl::OkStatus();
   }
 
-  absl::Status RunTask(uint32_t step, const Task& task, const TaskEnds& ends) {
-    const absl::StatusOr<Success> success = RunLocalTask(
+  absl::StatusOr<Success> RunTask(uint32_t step, const Task& task,
+                                  TaskEnds ends) {
+    ends.spill_dir = TemporaryFolder();
+    absl::StatusOr<Success> success = RunLocalTask(
         runner_, plan_.steps(step).spec(), *programs_[step], task, ends,
         StepPrefix(DescribeStep(plan_, step), std::max(round_.number(), 1U)));
     MR_RETURN_IF_ERROR(success.status());
+    FieldTally fields;
+    MR_RETURN_IF_ERROR(fields.Add(*success));
+    if (const absl::Status found = fields.Check(); !found.ok())
+      return InStep(step, found);
     for (const std::string& warning : success->warnings()) LogWarning(warning);
     for (const CounterValue& counter : success->counters()) {
       counters_[counter.name()] += counter.value();
       of_program_[counter.name()] += counter.value();
       this_round_[counter.name()] += counter.value();
     }
-    return absl::OkStatus();
+    return success;
   }
 
   absl::Status InStep(uint32_t step, const absl::Status& error) const {
@@ -291,6 +319,7 @@ class SequentialJob {
   std::vector<Handover> outputs_;
   TaskRunner runner_{Workspace::kSmallest};
   Round round_;
+  ColumnsByInput columns_;  // Of the input of the plugin that is running.
   Counters counters_;
   Counters of_program_;
   Counters this_round_;

@@ -11,6 +11,7 @@
 
 #include "base/fatal_signal.h"
 #include "base/stop_signal.h"
+#include "program/forms.h"
 #include "program/load/load_program.h"
 #include "rpc/address.h"
 #include "rpc/listener.h"
@@ -45,8 +46,8 @@ class WorkerProcess {
     if (!options_.plugin.empty()) {
       ProgramSpec spec;
       spec.set_plugin(options_.plugin);
-      MR_ASSIGN_OR_RETURN(steps_, LoadProgram(spec));
-      own_plugin_ = IdentitiesOf(steps_);
+      MR_ASSIGN_OR_RETURN(own_forms_, LoadProgram(spec));
+      own_plugin_ = IdentitiesOf(own_forms_);
     }
     ReportFatalSignals([this](const std::string& signal) {
       mutex_.lock();  // Until the process exits.
@@ -112,11 +113,13 @@ class WorkerProcess {
   // row.
   absl::Status LoadSteps(const RegisterReply& registration) {
     while (std::ssize(steps_) < registration.steps_size()) {
-      absl::StatusOr<Programs> more =
-          LoadProgram(registration.steps(steps_.size()).program());
-      if (!more.ok())
-        return absl::FailedPreconditionError(more.status().message());
-      std::ranges::move(*more, std::back_inserter(steps_));
+      const StepSpec& spec = registration.steps(steps_.size());
+      absl::StatusOr<Programs> forms = std::exchange(own_forms_, {});
+      if (forms->empty()) forms = LoadProgram(spec.program());
+      if (!forms.ok())
+        return absl::FailedPreconditionError(forms.status().message());
+      std::ranges::move(ChooseForm(*std::move(forms), spec),
+                        std::back_inserter(steps_));
     }
     if (std::ssize(steps_) != registration.steps_size()) {
       return absl::FailedPreconditionError(
@@ -154,6 +157,7 @@ class WorkerProcess {
   SupervisedChild& child_;
   WorkerBriefing briefing_;
   std::vector<ProgramIdentity> own_plugin_;
+  Programs own_forms_;  // Until the job's settings have chosen one.
   Programs steps_;
   Clock::time_point last_contact_;
   std::chrono::seconds patience_;

@@ -79,11 +79,15 @@ TEST_F(AppsTest, WordsAreNotCutAtBytesOfAnotherEncoding) {
 
 TEST_F(AppsTest, AnUnknownSettingIsRefusedWithTheKnownOnes) {
   dir_.Write("in", "a\t1\n");
-  for (const std::string app :
-       {"wc", "indexer", "sum", "sort", "uniq", "join in"}) {
+  for (const std::string app : {"wc", "indexer", "sum"}) {
     EXPECT_THAT(Error("-D how=left " + app + " in"),
                 HasSubstr("has no setting how; it has none"));
   }
+  for (const std::string app : {"sort", "uniq", "group"}) {
+    EXPECT_THAT(Error("-D how=left " + app + " in"),
+                HasSubstr("has no setting how; it has:\n  by: "));
+  }
+  EXPECT_THAT(Error("-D how=left join in in"), HasSubstr("join needs -D on="));
   EXPECT_THAT(Error("-D pattern=a -D invert=1 grep in"),
               HasSubstr("it has:\n  pattern: "));
   EXPECT_THAT(Error("-D dampng=1 pagerank in"), HasSubstr("damping: "));
@@ -117,8 +121,8 @@ TEST_F(AppsTest, IndexerListsEachFileOnce) {
 TEST_F(AppsTest, SumSkipsBlankLinesAndNamesABadOne) {
   dir_.Write("good", "a b\t+2\n\n \t\na b\t-5 \n\t7\n");
   EXPECT_THAT(SortedLines(Output("sum good")), ElementsAre("\t7", "a b\t-3"));
-  for (const char* line : {"a 1", "a\t1.5", "a\t", "a\t1\t2", "a\t--1",
-                           "a\t9223372036854775808"}) {
+  for (const char* line :
+       {"a 1", "a\t1,5", "a\t", "a\t1\t2", "a\t--1", "a\t1e999"}) {
     dir_.Write("bad", fmt::format("a\t1\nb\t2\n{}\nc\t3\n", line));
     EXPECT_THAT(Error("sum bad"), HasSubstr("bad:3: ")) << line;
   }

@@ -209,11 +209,11 @@ TEST_F(CommandsTest, BuiltInReducers) {
   EXPECT_EQ(Output(job + "--reducer count"), "\t1\na\t2\nb\t2\n");
   EXPECT_EQ(Output("-r 1 --mapper cat --combiner sum --reducer cat in"),
             "a\t12\nb\t-11\n");
-  dir_.Write("in", "a\t1.5\n");
+  dir_.Write("in", "a\t1,5\n");
   EXPECT_THAT(Failure(job + "--reducer sum"),
-              AllOf(HasSubstr("bad line on in"), HasSubstr("not \"a\t1.5\"")));
+              AllOf(HasSubstr("bad line on in"), HasSubstr("not \"a\t1,5\"")));
   dir_.Write("in", "big\t9223372036854775807\nbig\t1\n");
-  EXPECT_THAT(Failure(job + "--reducer sum"), HasSubstr("\"big\" overflows"));
+  EXPECT_EQ(Output(job + "--reducer sum"), "big\t9223372036854775808\n");
 }
 
 TEST_F(CommandsTest, ACombinerThatChangesKeysIsRegrouped) {

@@ -162,7 +162,7 @@ TEST_F(EngineTest, CompressedSpillsAreMergedByTheirExpandedSize) {
             2.9 * 4 * spilled_by(input.substr(0, 2 * (kLine + 1))));
 }
 
-TEST_F(EngineTest, OnlyTheWholeSumCanOverflow) {
+TEST_F(EngineTest, SumsGoOnPast64Bits) {
   const std::string most = fmt::format("k\t{}\n", INT64_MAX);
   const std::string least = fmt::format("k\t{}\n", -INT64_MAX);
   const std::string input = most + most + most + least + least;
@@ -171,10 +171,8 @@ TEST_F(EngineTest, OnlyTheWholeSumCanOverflow) {
         Start(AppPlugin("sum"), input, {.split_bytes = split_bytes}).RunAll(),
         ElementsAre(most));
   }
-  Start(AppPlugin("sum"), most + "k\t1\n");
-  ASSERT_TRUE(RunFirst(kMap).has_success());
-  EXPECT_THAT(RunFirst(kReduce).failure().message(),
-              HasSubstr("key \"k\": Reduce of sum failed: the sum overflows"));
+  EXPECT_THAT(Start(AppPlugin("sum"), most + "k\t1\n").RunAll(),
+              ElementsAre("k\t9223372036854775808\n"));
 }
 
 TEST_F(EngineTest, NoDamageToMapOutputGoesUnnoticed) {

@@ -1,6 +1,6 @@
 # Each NAME_fuzz.cc is a libFuzzer entry point; scripts/fuzz.sh runs one. Other
 # builds only compile them, which keeps them from going stale.
-set(libraries millrace_gearman millrace_coordinator_setup)
+set(libraries millrace_gearman millrace_coordinator_setup nlohmann_json::nlohmann_json)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)

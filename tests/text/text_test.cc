@@ -10,7 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "millrace/abi.h"
+#include "millrace/decimal.h"
+#include "support/csv_reference.h"
 #include "text/characters.h"
+#include "text/json_shapes.h"
 #include "text/scan.h"
 #include "text/vectors.h"
 #include "text/words.h"
@@ -173,6 +177,72 @@ TEST_P(TextTest, ByteScansAgreeWithPlainLoops) {
         text.substr(random_() % (text.size() + 1), random_() % 70) +
         (round % 4 == 0 ? "b" : "");
     ASSERT_EQ(FindText(text, needle), std::min(text.find(needle), text.size()));
+  }
+}
+
+TEST_P(TextTest, CsvIsScannedAsItIsReadByteByByte) {
+  const std::string pieces[] = {"a",           "bcdefghij", ",",  ",",
+                                "\n",          "\r\n",      "\r", ",\"x,\ny\",",
+                                ",\"\"\"\"\n", "\""};
+  for (int round = 0; round < 600; ++round) {
+    // The last piece makes records odd, and most texts should stay regular for
+    // long.
+    const size_t kinds = std::size(pieces) - (round % 2);
+    std::string text;
+    for (size_t size = random_() % 400; text.size() < size;)
+      text += pieces[random_() % kinds];
+    text += '\n';
+    const CsvDialect dialect = {',', round % 10 != 0,
+                                round % 3 == 0 ? 5 + random_() % 90 : 1000};
+    ASSERT_TRUE(ReadCsvInSteps(text, dialect, 1 + random_() % 300) ==
+                ReadCsvSlowly(text, dialect))
+        << text;
+  }
+}
+
+TEST_P(TextTest, ALineOfAKnownShapeNeedsValidScalars) {
+  const std::string_view known = R"({"a":1,"b":["x"]})";
+  JsonShapes shapes;
+  shapes.Learn(known, std::vector<JsonShapes::Scalar>{{known.substr(5, 1), 7},
+                                                      {known.substr(12, 3)}});
+  const auto match = [&](const std::string& a, const std::string& b) {
+    const std::string line = R"({"a":)" + a + R"(,"b":[)" + b + "]}";
+    const std::string padded = line + std::string(1 + MR_PADDING, '\n');
+    const auto tagged = shapes.Match({padded.data(), line.size()});
+    return tagged ? std::string((*tagged)[0].spelling) : "no";
+  };
+  const std::string long_text = '"' + std::string(200, 'x') + '"';
+  for (const std::string& good :
+       std::vector<std::string>{"0", "-0.5e+3", "10.25", "null", "\"\"",
+                                long_text, std::string(99, '9')}) {
+    EXPECT_EQ(match(good, "1"), good);
+    EXPECT_EQ(match("1", good), "1");
+  }
+  EXPECT_EQ(match("1", R"("\"\\\u00e9")"), "1");
+  for (const char* bad : {"", "01", "1.", ".5", "1.2.3", "1e", "-", "nul", "\"",
+                          "\"\t\"", R"("\x")", R"("\u12")", "1 2", "{}"}) {
+    EXPECT_EQ(match(bad, "1"), "no") << bad;
+    EXPECT_EQ(match("1", bad), "no") << bad;
+  }
+}
+
+TEST(DecimalTest, BothQuickParsersAgreeWithTheGeneralOne) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 20'000; ++round) {
+    std::string text(random() % 9, '0');
+    for (char& c : text)
+      c = "0123456789012345678901234567..-/:\xB0"[random() % 34];
+    const std::string padded = text + "12345678";
+    const auto general = detail::Digits::Parse(text);
+    const auto plain = SmallDecimal::ParsePlain(text);
+    const auto quick =
+        SmallDecimal::ParseShort({padded.data(), text.size()}, '.');
+    ASSERT_EQ(plain.has_value(), general && !text.ends_with('.')) << text;
+    ASSERT_EQ(quick.has_value(), plain && !text.starts_with('-')) << text;
+    for (const auto& small : {plain, quick}) {
+      if (!small) continue;
+      ASSERT_EQ(Decimal(*small).Text(), general->Text());
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "coordinator/schedule/passes.h"
+#include "program/program.h"
 
 namespace millrace {
 
@@ -26,12 +27,14 @@ void JobTotals::Add(const StageTable& stage, bool in_loop, bool is_over) {
   // What was not counted again in this round is 0 in it.
   for (const auto& [name, value] : last_round) this_round.try_emplace(name, 0);
   for (const auto& [name, value] : stage.counters()) {
-    counters[name] += value;
+    if (IsShownCounter(name)) counters[name] += value;
     of_program[name] += value;
     this_round[name] += value;
   }
   if (in_loop) {
-    for (const auto& [name, value] : this_round) of_loops[name] = value;
+    for (const auto& [name, value] : this_round) {
+      if (IsShownCounter(name)) of_loops[name] = value;
+    }
   }
 
   // Output that was lost after it had been read is not remade.

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "coordinator/schedule/fields.h"
 #include "records/format/format.h"
 #include "records/listing/splits.h"
 #include "status/findings.h"
@@ -53,8 +54,9 @@ std::vector<Piece> HandedFiles(const Plan& plan, const Pass& pass,
     for (uint32_t index = 0; index < files.size(); ++index) {
       const auto& ends = files[index].byte_ends();
       Piece& piece = pieces.emplace_back();
-      piece.set_name(fmt::format("step-{}/{}", writer.number(),
-                                 OutputName(index, files.size())));
+      piece.set_name(fmt::format("step-{}/{}{}", writer.number(),
+                                 OutputName(index, files.size()),
+                                 RowExtension(writer.spec())));
       piece.set_length(ends.empty() ? 0 : *ends.rbegin());
       piece.mutable_stamp()->set_size(piece.length());
       piece.set_input(input);
@@ -83,7 +85,8 @@ absl::StatusOr<std::vector<Split>> SplitHanded(
   const auto find_cuts = [&](const Piece& piece, uint64_t count) {
     std::vector<uint64_t> starts = {0};
     const HandedFile& file = file_of(piece);
-    if (!file.can_cut() || !EachLineStandsAlone(format)) return starts;
+    if (!file.can_cut() || !EachLineStandsAlone(format, piece.name()))
+      return starts;
     for (const uint64_t end : file.byte_ends()) {
       if (end < piece.length() &&
           end >= piece.length() / count * starts.size()) {
@@ -249,6 +252,12 @@ absl::Status PlanStages(const Plan& plan, const std::vector<StepOutput>& inputs,
   // The first step's files are its first input, which later rounds replace.
   splits.set_with_own(inputs.empty() || !step.reads().empty());
   const Traits& traits = step.program().traits();
+  if (NeedsSurvey(traits, step.spec())) {
+    (*pass.add_stages() = maps)
+        .mutable_sink()
+        ->mutable_sample()
+        ->set_of_columns(true);
+  }
   if (!traits.has_reduce()) {
     *maps.mutable_sink() = LastSink(plan, pass);
     *pass.add_stages() = std::move(maps);
@@ -263,8 +272,10 @@ absl::Status PlanStages(const Plan& plan, const std::vector<StepOutput>& inputs,
   };
   std::ranges::for_each(splits.handed(), add);
   if (splits.with_own()) std::ranges::for_each(step.splits(), add);
-  const uint32_t reducers =
-      step.reducers() > 0 ? step.reducers() : DefaultReducers(bytes);
+  const uint32_t reducers = step.reducers() > 0 ? step.reducers()
+                            : traits.default_reducers() > 0
+                                ? traits.default_reducers()
+                                : DefaultReducers(bytes);
   if (traits.total_order() && reducers > 1) {
     PlanSamples(count, reducers, *pass.add_stages() = maps);
     maps.set_bounds_from(pass.first_stage() + pass.stages_size() - 1);

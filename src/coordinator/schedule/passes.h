@@ -9,13 +9,13 @@
 
 #include "absl/status/statusor.h"
 #include "coordinator/schedule/stage_table.h"
+#include "program/program.h"
 #include "proto/journal.pb.h"
 #include "status/snapshot.h"
 
 namespace millrace {
 
 inline constexpr uint32_t kFewestReducers = 10;  // By default.
-inline constexpr int kMostReducers = 10'000;
 
 // The output of the last stage of an earlier pass.
 struct StepOutput {

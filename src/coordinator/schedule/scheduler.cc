@@ -129,6 +129,13 @@ void Scheduler::Advance() {
         "the job has met {} bad records, and --skip-bad-records allows {}",
         table_.skipped(), options_.skip_bad_records)));
   }
+  for (const auto& [id, stage] : table_.stages()) {
+    if (const absl::Status status = table_.stage(id).TallyFields();
+        !status.ok()) {
+      return FailJob({status.code(),
+                      PassPrefix(*plan_, stage.pass()) + MessageOf(status)});
+    }
+  }
   if (table_.last().IsComplete()) {
     // What still runs is remaking output that proved not to be needed.
     while (!live_.empty()) {
@@ -209,6 +216,7 @@ Assign Scheduler::AssignmentFor(TaskId id) {
   CopyCounters(before.of_program, *round.mutable_counters_so_far());
 
   *task.mutable_sink() = stage.sink();
+  *task.mutable_columns() = table_.ColumnsFor(stage);
   if (stage.stage().has_bounds_from()) {
     *task.mutable_sink()->mutable_partitions()->mutable_bounds() =
         table_.stage(stage.stage().bounds_from()).bounds->keys();
@@ -222,7 +230,9 @@ Assign Scheduler::AssignmentFor(TaskId id) {
     return assign;
   }
   if (stage.stage().has_partitions_of()) {
-    assign.map_outputs = table_.stage(stage.stage().partitions_of()).Outputs();
+    StageTable& maps = table_.stage(stage.stage().partitions_of());
+    CopyCounters(maps.counters(), *round.mutable_map_counters());
+    assign.map_outputs = maps.Outputs();
     task.mutable_partition()->set_maps(assign.map_outputs->size());
     task.mutable_partition()->set_count(stage.tasks().size());
     return assign;
@@ -262,9 +272,19 @@ void Scheduler::CommitJob() {
   JobTotals totals = table_.Totals();
   for (JobTotals::Skipped& skip : totals.skipped)
     commit.skipped.push_back(std::move(skip.message));
+  // Polars and pandas take the types of columns from the first file, and from a
+  // header alone they make text of all. So such files go last.
+  const StepPlan& step = plan_->steps(table_.last().pass().step());
+  const bool moves_empty = step.spec().rows().is_output() &&
+                           !step.program().traits().own_partitioner() &&
+                           step.spec().delivery().kind() == Delivery::FOLDER;
+  std::vector<AttemptId> empty;
   for (const TaskEntry& task : table_.last().tasks()) {
-    commit.outputs.push_back(task.result->attempt());
+    const bool goes_last =
+        moves_empty && task.result->success().stats().records_out() == 0;
+    (goes_last ? empty : commit.outputs).push_back(task.result->attempt());
   }
+  commit.outputs.insert(commit.outputs.end(), empty.begin(), empty.end());
   actions_.chores.emplace_back(std::move(commit));
 }
 

@@ -73,6 +73,8 @@ class Scheduler {
   void UndoAfter(const StageTable& changed);
   void EraseFrom(uint32_t stage);
   void Erase(uint32_t stage);
+  // Makes all of its tasks wait again.
+  void Undo(uint32_t stage);
 
   // Ending attempts.
   bool IsLive(const AttemptId& attempt) const;

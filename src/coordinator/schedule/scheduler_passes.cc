@@ -32,6 +32,9 @@ void Scheduler::StartNextPass() {
           absl::InvalidArgumentError(prefix + MessageOf(doubt.status())));
     if (!doubt->empty()) actions_.chores.emplace_back(Warn{prefix + *doubt});
   }
+  if (plan_->steps(next->step()).spec().program().part() > 0) {
+    *next->mutable_columns() = table_.ColumnsFor(table_.last());
+  }
   StartPass(*std::move(next));
 }
 
@@ -80,12 +83,8 @@ void Scheduler::UndoAfter(const StageTable& changed) {
   const Pass& pass = changed.pass();
   const uint32_t next_pass = pass.first_stage() + pass.stages_size();
   EraseFrom(next_pass);
-  for (TaskId id = {changed.id() + 1}; id.stage < next_pass; ++id.stage) {
-    for (id.index = 0; table_.Has(id); ++id.index) {
-      CancelAttempts(id);
-      if (table_[id].done) Reopen(id);
-    }
-  }
+  for (uint32_t stage = changed.id() + 1; stage < next_pass; ++stage)
+    Undo(stage);
 }
 
 void Scheduler::EraseFrom(uint32_t stage) {
@@ -95,11 +94,15 @@ void Scheduler::EraseFrom(uint32_t stage) {
 }
 
 void Scheduler::Erase(uint32_t stage) {
+  Undo(stage);
+  table_.Erase(stage);
+}
+
+void Scheduler::Undo(uint32_t stage) {
   for (TaskId id = {stage}; table_.Has(id); ++id.index) {
     CancelAttempts(id);
     if (table_[id].done) Reopen(id);
   }
-  table_.Erase(stage);
 }
 
 }  // namespace millrace

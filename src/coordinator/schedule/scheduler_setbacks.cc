@@ -59,7 +59,8 @@ void Scheduler::HandleFailure(uint64_t serial, const Failure& failure,
     return EndAttempt(serial, AttemptState::kCancelled);
   }
   timeline_.AddFailure(serial, failure);
-  if (failure.kind() == Failure::FAULT && stage.sink().has_sample()) {
+  if (failure.kind() == Failure::FAULT && stage.sink().has_sample() &&
+      !stage.sink().sample().of_columns()) {
     // Bounds only balance the output. A map will meet the same fault, and
     // unlike a sample can tell at which record.
     return Succeed(serial, {}, "");

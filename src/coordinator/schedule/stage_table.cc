@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "base/status.h"
+
 namespace millrace {
 namespace {
 
@@ -165,6 +167,16 @@ std::shared_ptr<const std::vector<MapLocation>> StageTable::Outputs() {
     outputs_ = std::move(locations);
   }
   return outputs_;
+}
+
+absl::Status StageTable::TallyFields() {
+  if (!step_.program().traits().takes_rows() || !IsComplete() ||
+      std::exchange(is_tallied_, true)) {
+    return absl::OkStatus();
+  }
+  for (const TaskEntry& task : tasks_)
+    MR_RETURN_IF_ERROR(fields_.Add(task.result->success()));
+  return fields_.Check();
 }
 
 void StageTable::Count(const Success& success, int sign) {

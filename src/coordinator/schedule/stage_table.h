@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "coordinator/schedule/events.h"
+#include "coordinator/schedule/fields.h"
 #include "coordinator/schedule/pace.h"
 #include "coordinator/schedule/setbacks.h"
 #include "status/snapshot.h"
@@ -97,6 +98,11 @@ class StageTable {
   // Where the output of each task is. Requires IsComplete.
   std::shared_ptr<const std::vector<MapLocation>> Outputs();
 
+  // Once it is complete: takes stock of the columns that its tasks found, and
+  // refuses a field that none did. Later calls do nothing.
+  absl::Status TallyFields();
+  const ColumnsByInput& columns() const { return fields_.columns(); }
+
   JobSnapshot::StageTotals totals;  // Without those of running attempts.
   Pace pace;
   std::optional<Bounds> bounds;  // From its samples.
@@ -114,6 +120,8 @@ class StageTable {
   std::vector<TaskEntry> tasks_;
   std::deque<uint32_t> waiting_;  // May hold some that no longer are.
   Counters counters_;
+  FieldTally fields_;
+  bool is_tallied_ = false;
   uint64_t skipped_ = 0;
   std::shared_ptr<const std::vector<MapLocation>> outputs_;
 };

@@ -5,6 +5,19 @@
 #include <utility>
 
 namespace millrace {
+namespace {
+
+// The stage before `stage` in its pass that finds the columns, if there is one.
+std::optional<uint32_t> SurveyBefore(const StageTable& stage) {
+  const Pass& pass = stage.pass();
+  for (uint32_t id = pass.first_stage(); id < stage.id(); ++id) {
+    if (pass.stages(id - pass.first_stage()).sink().sample().of_columns())
+      return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 bool TaskTable::Has(TaskId id) const {
   const auto found = stages_.find(id.stage);
@@ -103,6 +116,11 @@ StageTable* TaskTable::StageToRun() {
         awaited = &stage(source);
       }
     }
+    if (const std::optional<uint32_t> survey = SurveyBefore(*wanted)) {
+      if (!stages_.contains(*survey)) return nullptr;
+      if (awaited == nullptr && !stage(*survey).IsComplete())
+        awaited = &stage(*survey);
+    }
     const auto before = stages_.find(wanted->id() - 1);
     if (before == stages_.end() && wanted->stage().has_bounds_from())
       return nullptr;
@@ -130,6 +148,11 @@ std::optional<StepOutput> TaskTable::OutputOf(uint32_t step) const {
     return output;
   }
   return std::nullopt;
+}
+
+const ColumnsByInput& TaskTable::ColumnsFor(const StageTable& stage) const {
+  const std::optional<uint32_t> survey = SurveyBefore(stage);
+  return survey ? stages_.at(*survey).columns() : stage.pass().columns();
 }
 
 uint64_t TaskTable::OldestNeededSerial() const {

@@ -48,6 +48,8 @@ class TaskTable {
   StageTable* StageToRun();
   // The latest output of `step`, unless that has been erased.
   std::optional<StepOutput> OutputOf(uint32_t step) const;
+  // For Task.columns, in a stage that may run.
+  const ColumnsByInput& ColumnsFor(const StageTable& stage) const;
   // For Task.oldest_needed_serial.
   uint64_t OldestNeededSerial() const;
 

@@ -10,11 +10,14 @@
 #include <string_view>
 
 #include "base/host_port.h"
+#include "base/log.h"
 #include "base/status.h"
 #include "cli/command_options.h"
 #include "cli/options.h"
 #include "coordinator/schedule/passes.h"
+#include "coordinator/setup/output_options.h"
 #include "program/load/load_program.h"
+#include "records/format/format.h"
 
 namespace millrace {
 namespace {
@@ -26,6 +29,12 @@ constexpr char kCommandsHeading[] = "Each step of commands";
 void AddStepOptions(CommandLine& command_line, StepOptions& step) {
   command_line.Heading(kStepsHeading);
   AddInputOptions(command_line, step.inputs, step.list_files);
+  command_line.Texts("--include", "GLOB",
+                     "In a folder, read only the files that match",
+                     step.filter.include);
+  command_line.Texts("--exclude", "GLOB",
+                     "In a folder, leave out the files and folders that match",
+                     step.filter.exclude);
   AddSettingOptions(command_line, step.spec);
   command_line.Number("-r,--reducers",
                       "Output files (default: 10, and more for large input)", 1,
@@ -87,7 +96,16 @@ bool IsStandardInput(const std::string& name) {
 
 absl::Status CheckStep(StepOptions& step, bool is_first, bool needs_program) {
   ProgramSpec& program = *step.spec.mutable_program();
-  if (program.commands().mapper().empty()) {
+  Commands& commands = *program.mutable_commands();
+  if (commands.mapper().empty() && !commands.reducer().empty()) {
+    commands.set_mapper("cat");
+    commands.set_mapper_is_implied(true);
+  }
+  if (commands.mapper().empty()) {
+    if (commands.ByteSizeLong() > 0) {
+      return absl::InvalidArgumentError(
+          "--allow-exit and --share-mapper need --mapper or --reducer");
+    }
     program.clear_commands();
     if (needs_program && step.plugin.empty()) {
       return absl::InvalidArgumentError(
@@ -97,6 +115,10 @@ absl::Status CheckStep(StepOptions& step, bool is_first, bool needs_program) {
     if (!step.plugin.empty()) {
       step.inputs.insert(step.inputs.begin(), std::exchange(step.plugin, {}));
     }
+    InputFormat& format = *step.spec.mutable_input_format();
+    commands.set_separator(format.separator());
+    if (format.header() == InputFormat::UNSAID && !IsTable(format))
+      format.clear_separator();
     MR_RETURN_IF_ERROR(LoadProgram(program).status());
   }
   if (!is_first || !step.inputs.empty() || !step.list_files.empty()) {
@@ -104,6 +126,28 @@ absl::Status CheckStep(StepOptions& step, bool is_first, bool needs_program) {
   }
   return absl::InvalidArgumentError(
       "no INPUT was given; for standard input, give -");
+}
+
+// Returns whether `plugin` is one.
+bool PrintPluginHelp(const std::string& program, const std::string& plugin) {
+  ProgramSpec spec;
+  spec.set_plugin(plugin);
+  const absl::StatusOr<Programs> steps = LoadProgram(spec);
+  if (!steps.ok()) return false;
+  const ProgramIdentity& identity = steps->front()->identity();
+  std::string text = identity.help().empty() ? "" : identity.help() + "\n";
+  text += fmt::format("Usage: {} [OPTIONS] {} INPUT...\n\n", program, plugin);
+  const Traits& traits = identity.traits();
+  text += !traits.has_settings() ? "It does not declare its settings.\n"
+          : traits.settings().known().empty()
+              ? "It has no settings.\n"
+              : "Settings, each given as -D NAME=VALUE:\n";
+  for (const Setting& setting : traits.settings().known()) {
+    text += fmt::format("  {:<10} {}\n", setting.name(), setting.value());
+  }
+  fmt::print("{}\nFor the options, see `{} --help`.\n", Printable(text),
+             program);
+  return true;
 }
 
 }  // namespace
@@ -115,8 +159,12 @@ CommandLine JobCommandLine::Declare(StepOptions& step) const {
         "PLUGIN", "",
         "A .so file, or a bundled app such as wc; none with --mapper",
         step.plugin);
+    command_line.HelpFor("PLUGIN", [this](const std::string& plugin) {
+      return PrintPluginHelp(usage_.program, plugin);
+    });
   }
   AddOutputOptions(command_line, options_.output_dir, options_.for_all_steps);
+  AddDeliveryOptions(command_line, *options_.for_all_steps.mutable_delivery());
   command_line.Flag("--overwrite", "Replace existing output or unfinished work",
                     options_.overwrite);
   if (usage_.has_scheduler) {
@@ -183,6 +231,8 @@ absl::Status JobCommandLine::Check() {
     readers_of_stdin += std::ranges::count_if(step.inputs, IsStandardInput) +
                         std::ranges::count_if(step.list_files, IsStandardInput);
   }
+  MR_RETURN_IF_ERROR(
+      SettleOutput(given.contains("--output"), usage_.can_print, options_));
   if (readers_of_stdin > 1) {
     return absl::InvalidArgumentError(
         "standard input is named twice, but can be read only once; save it to "
@@ -196,7 +246,7 @@ absl::Status JobCommandLine::Check() {
 
 void ReportFailedStart(const JobOptions& options, const absl::Status& error) {
   SaveEarlyReport(options.display, {.state = JobSnapshot::State::kFailed,
-                                    .output_dir = options.output_dir,
+                                    .output_dir = ShownOutput(options),
                                     .error = MessageOf(error),
                                     .date = std::time(nullptr)})
       .IgnoreError();  // The user needs the first error.

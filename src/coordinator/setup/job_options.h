@@ -20,6 +20,7 @@
 #include "cli/command_line.h"
 #include "proto/job.pb.h"
 #include "status/job_display.h"
+#include "store/walk.h"
 
 namespace millrace {
 
@@ -28,6 +29,7 @@ struct StepOptions {
   std::string plugin;
   std::vector<std::string> inputs;
   std::vector<std::string> list_files;
+  NameFilter filter;
   StepSpec spec;
   int reducers = 0;
   std::string repeat_while;
@@ -37,6 +39,7 @@ struct StepOptions {
 struct JobOptions {
   std::deque<StepOptions> steps;
   StepSpec for_all_steps;
+  // For a result that is not a folder, this is one of the job's own.
   std::string output_dir = ".";
   bool overwrite = false;
 
@@ -56,6 +59,7 @@ struct JobUsage {
   std::string description;
   std::string examples;
   bool names_first_plugin = true;
+  bool can_print = true;      // Its result, for -o -.
   bool has_scheduler = true;  // And so tasks, a journal and displays.
   std::function<void(CommandLine&)> add_own_options;
 };

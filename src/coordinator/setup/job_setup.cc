@@ -10,6 +10,8 @@
 #include "coordinator/setup/plan.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
+#include "coordinator/state/delivery.h"
+#include "program/forms.h"
 #include "program/load/load_program.h"
 #include "program/plugin/plugin.h"
 #include "records/listing/listing.h"
@@ -61,10 +63,11 @@ absl::Status AddStepRequest(const JobOptions& options, const StepOptions& step,
   request.set_split_bytes(options.split_bytes);
   request.set_wanted_splits(WantedSplits(options));
 
-  MR_ASSIGN_OR_RETURN(Listing listing,
-                      ListInputs({step.inputs, step.list_files,
-                                  options.output_dir, options.display.report},
-                                 Places(options.output_dir).spool()));
+  MR_ASSIGN_OR_RETURN(
+      Listing listing,
+      ListInputs({step.inputs, step.list_files, options.output_dir,
+                  options.display.report, step.filter},
+                 Places(options.output_dir).spool()));
   setup.hidden_inputs += listing.hidden;
   request.set_walks_output_dir(listing.walks_output_dir);
   for (Piece& file : listing.files) *request.add_files() = std::move(file);
@@ -114,16 +117,9 @@ std::optional<std::string> ChangeSince(const JobHistory& history,
 // Whether the result in the output folder is whole, and is what the job would
 // write. mrcoordinator knows no plugin yet, so it looks at the one last used.
 bool IsAlreadyDone(const Receipt& receipt, const JobSetup& setup,
-                   const JobOptions& options) {
-  std::vector<FileStamp> stamps;
-  for (const std::string& name :
-       ListNames(options.output_dir).value_or(std::vector<std::string>())) {
-    if (!name.starts_with(kOutputPrefix)) continue;
-    stamps.push_back(
-        StampOf(options.output_dir + "/" + name).value_or(FileStamp()));
-  }
+                   const Destination& destination) {
   if (receipt.request_hash() != HashOf(setup.request) ||
-      receipt.output_hash() != HashOf(stamps)) {
+      receipt.output_hash() != destination.HashResult()) {
     return false;
   }
   const ProgramIdentity& program = receipt.program();
@@ -178,7 +174,8 @@ absl::StatusOr<std::vector<Programs>> LoadSteps(const JobOptions& options) {
       return WithContext(parts.status(),
                          fmt::format("step {}", programs.size() + 1));
     }
-    MR_ASSIGN_OR_RETURN(programs.emplace_back(), std::move(parts));
+    MR_RETURN_IF_ERROR(parts.status());
+    programs.push_back(ChooseForm(*std::move(parts), step.spec));
   }
   return programs;
 }
@@ -190,7 +187,8 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
                                   const std::vector<Programs>& programs,
                                   const JobLock& lock) {
   const Places& places = lock.places();
-  MR_ASSIGN_OR_RETURN(const bool committed, RecoverCommit(places));
+  const Destination destination(places, options.for_all_steps.delivery());
+  MR_ASSIGN_OR_RETURN(const bool committed, destination.Recover());
   JobHistory earlier;
   if (options.resume || !(options.overwrite || committed)) {
     MR_ASSIGN_OR_RETURN(earlier, ReadJournal(places.journal()));
@@ -202,9 +200,9 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
   const std::optional<Receipt> receipt =
       options.resume &&
               (committed || (!options.overwrite && !earlier.HasWork()))
-          ? ReadReceipt(places.result())
+          ? destination.FindReceipt()
           : std::nullopt;
-  const auto old_output = OutputToReplace(places.result(), options.overwrite);
+  const auto old_output = destination.FilesToReplace(options.overwrite);
   // Refuse before reading a pipe, unless the output may be this very job's.
   if (!receipt && !(committed && may_resume))
     MR_RETURN_IF_ERROR(old_output.status());
@@ -212,7 +210,7 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
   MR_ASSIGN_OR_RETURN(JobSetup setup, ListJob(options, programs));
   MR_RETURN_IF_ERROR(lock.CheckStillOurs());
   if (receipt) {
-    setup.finished = IsAlreadyDone(*receipt, setup, options);
+    setup.finished = IsAlreadyDone(*receipt, setup, destination);
     if (setup.finished) {
       SetJobId(receipt->job_id(), setup.request);
       return setup;
@@ -230,8 +228,7 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
     MR_ASSIGN_OR_RETURN(same_job, Resume(earlier, options, setup));
   }
   MR_RETURN_IF_ERROR(old_output.status());
-  MR_RETURN_IF_ERROR(
-      RefuseToReplaceInput(setup.request, places.result(), *old_output));
+  MR_RETURN_IF_ERROR(RefuseToReplaceInput(setup.request, *old_output));
   if (setup.history.plan == nullptr && !setup.programs[0].empty()) {
     MR_ASSIGN_OR_RETURN(Plan plan, MakePlan(setup.request, setup.programs));
     setup.new_plan = std::make_shared<const Plan>(std::move(plan));

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "coordinator/schedule/passes.h"
+#include "coordinator/setup/row_formats.h"
 #include "engine/task/fit_step.h"
 #include "records/format/format.h"
 #include "records/listing/splits.h"
@@ -68,11 +69,12 @@ absl::Status PlanInput(const StepRequest& request, StepPlan& step,
   if (!is_first_part) {
     // --records and --encoding are for the plugin's input, not for its own
     // text.
-    InputFormat& format = *spec.mutable_input_format() =
-        Decoded(spec.input_format());
-    format.clear_records();
-    format.clear_lines_per_record();
-    format.clear_record_bytes();
+    InputFormat own;
+    own.set_encoding(Decoded(spec.input_format()).encoding());
+    own.set_max_record_bytes(spec.input_format().max_record_bytes());
+    if (spec.rows().has_no_header() && step.program().traits().takes_rows())
+      own.set_header(InputFormat::ABSENT);
+    *spec.mutable_input_format() = std::move(own);
   }
   MR_RETURN_IF_ERROR(FitStep(step.program(), spec));
 
@@ -93,9 +95,13 @@ absl::Status PlanInput(const StepRequest& request, StepPlan& step,
   return absl::OkStatus();
 }
 
-absl::Status AddSteps(const StepRequest& request, int number,
-                      const std::vector<ProgramIdentity>& parts, Plan& plan,
-                      Progress* progress) {
+absl::Status AddSteps(const JobRequest& job, const StepPrograms& programs,
+                      int index, Plan& plan, Progress* progress) {
+  const StepRequest& request = job.steps(index);
+  const std::vector<ProgramIdentity>& parts = programs[index];
+  const int number = index + 1;
+  MR_ASSIGN_OR_RETURN(const std::optional<RowFormat> rows,
+                      ChooseRowFormat(job, programs, index, plan));
   const uint32_t first = plan.steps_size();
   for (uint32_t part = 0; part < parts.size(); ++part) {
     StepPlan& step = *plan.add_steps();
@@ -103,6 +109,7 @@ absl::Status AddSteps(const StepRequest& request, int number,
                                       : fmt::format("{}.{}", number, part + 1));
     *step.mutable_spec() = request.spec();
     step.mutable_spec()->mutable_program()->set_part(part);
+    if (rows) *step.mutable_spec()->mutable_rows() = *rows;
     *step.mutable_program() = parts[part];
     step.set_reducers(request.reducers());
     step.set_split_bytes(request.split_bytes());
@@ -133,8 +140,7 @@ absl::StatusOr<Plan> MakePlan(const JobRequest& request,
   Plan plan;
   plan.set_release(MILLRACE_VERSION);
   for (int i = 0; i < request.steps_size(); ++i) {
-    absl::Status status =
-        AddSteps(request.steps(i), i + 1, programs[i], plan, progress);
+    absl::Status status = AddSteps(request, programs, i, plan, progress);
     if (status.ok()) continue;
     if (request.steps_size() == 1) return status;
     const JobSnapshot::Step step = {std::to_string(i + 1),

@@ -49,6 +49,20 @@ Facts OptionsOf(const StepRequest& request) {
       {"--reducer", spec.program().commands().reducer()},
       {"an option of the commands", other_options.SerializeAsString()},
   };
+  // These count only where they are given, so that receipts from before them
+  // hold.
+  const Facts optional = {
+      {"the delimiter", format.delimiter()},
+      {"--header", format.header() == InputFormat::UNSAID
+                       ? ""
+                       : InputFormat::Header_Name(format.header())},
+      {"--separator", format.separator()},
+      {"--decimal", format.decimal_mark()},
+      {"--no-quotes", format.no_quotes() ? "on" : ""},
+      {"the form of the output", spec.delivery().SerializeAsString()},
+  };
+  std::ranges::copy_if(optional, std::inserter(facts, facts.end()),
+                       [](auto& fact) { return !fact.second.empty(); });
   for (const Setting& setting : spec.settings()) {
     facts["-D " + setting.name()] = setting.value();
   }

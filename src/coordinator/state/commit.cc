@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "store/atomic_file.h"
 #include "store/folders.h"
+#include "store/keyed_files.h"
 #include "store/places.h"
 #include "store/receipt.h"
 #include "store/stored_file.h"
@@ -51,6 +52,13 @@ class Transaction {
       MR_RETURN_IF_ERROR(
           AddMove(Places(".").attempts() + "/" + result.files[i],
                   OutputName(i, result.files.size()) + result.extension));
+    }
+    for (const std::string& name : result.staged) {
+      if (Exists(name) && !destinations_.contains(name)) {
+        return absl::AlreadyExistsError(
+            Path(name) + " is in the way of a key's folder; move it away");
+      }
+      MR_RETURN_IF_ERROR(AddMove(InJobFolder(kStaged) + "/" + name, name));
     }
     if (!result.skipped.empty()) {
       std::string lines;
@@ -184,22 +192,43 @@ class Transaction {
   std::map<std::string, std::string> destinations_;  // Its moves, by `from`.
 };
 
+// All that it holds is about to go.
+absl::Status CheckKeyFolder(const std::string& path) {
+  MR_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListNames(path));
+  for (const std::string& name : names) {
+    if (IsOutputName(name)) continue;
+    return absl::AlreadyExistsError(
+        fmt::format("{}/{} is not a job's output, but its folder would be "
+                    "replaced; move it away",
+                    path, name));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> OutputToReplace(
     const std::string& output_dir, bool overwrite) {
   MR_ASSIGN_OR_RETURN(std::vector<std::string> names, ListNames(output_dir));
-  std::erase_if(names,
-                [](auto& name) { return !name.starts_with(kOutputPrefix); });
+  MR_ASSIGN_OR_RETURN(const std::vector<std::string> listed,
+                      KeyFolders(output_dir));
+  const std::set<std::string> keys(listed.begin(), listed.end());
+  std::erase_if(names, [&](auto& name) {
+    return !name.starts_with(kOutputPrefix) && !keys.contains(name) &&
+           name != kKeyList;
+  });
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", output_dir, name);
+    if (name == kKeyList) continue;  // Alone, it is no result to lose.
     if (!overwrite) {
       return absl::AlreadyExistsError(fmt::format(
           "{} exists; give --overwrite to replace the output that is there, or "
           "choose another folder with -o",
           path));
     }
-    if (!IsOutputName(name) || IsFolder(path)) {
+    if (keys.contains(name)) {
+      MR_RETURN_IF_ERROR(CheckKeyFolder(path));
+    } else if (!IsOutputName(name) || IsFolder(path)) {
       return absl::AlreadyExistsError(fmt::format(
           "{} is not a job's output, but mr-out-* would match it; move it away",
           path));
@@ -209,12 +238,10 @@ absl::StatusOr<std::vector<std::string>> OutputToReplace(
 }
 
 absl::Status RefuseToReplaceInput(const JobRequest& request,
-                                  const std::string& output_dir,
                                   const std::vector<std::string>& old_output) {
   std::set<std::string> doomed;
   std::set<uint64_t> sizes;  // To spare most inputs a look at their paths.
-  for (const std::string& name : old_output) {
-    const std::string path = fmt::format("{}/{}", output_dir, name);
+  for (const std::string& path : old_output) {
     const absl::StatusOr<FileStamp> stamp = StampOf(path);
     if (!stamp.ok()) continue;
     doomed.insert(RealPath(path));
@@ -224,9 +251,10 @@ absl::Status RefuseToReplaceInput(const JobRequest& request,
     if (!sizes.contains(stamp.size()) || !doomed.contains(RealPath(path))) {
       return absl::OkStatus();
     }
-    return absl::InvalidArgumentError(fmt::format(
-        "the job would replace its own input {}; choose another folder with -o",
-        path));
+    return absl::InvalidArgumentError(
+        fmt::format("the job would replace its own input {}; choose another "
+                    "place for the output",
+                    path));
   };
   for (const StepRequest& step : request.steps()) {
     for (const Piece& file : step.files()) {

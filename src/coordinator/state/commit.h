@@ -22,19 +22,21 @@ namespace millrace {
 struct JobResult {
   std::vector<std::string> files;  // Synced, in the attempt folder, by name.
   std::string extension;
+  std::vector<std::string>
+      staged;  // Synced, in the folder kStaged, under their final names.
   std::vector<std::string> skipped;  // The lines of _SKIPPED.
   std::optional<Receipt> receipt;
   std::vector<std::string> folders_above;  // See JobLock::FoldersAbove.
 };
 
-// The mr-out-* files in `output_dir`. Refuses them unless `overwrite`, and even
-// then anything of such a name that no job would have made.
+// The names of the result in `output_dir`: mr-out-*, or folders by key and
+// their list. Refuses them unless `overwrite`, and even then anything of such a
+// name that no job would have made.
 absl::StatusOr<std::vector<std::string>> OutputToReplace(
     const std::string& output_dir, bool overwrite);
 
-// Fails if one of those names is an input or a side file of the job.
+// Fails if one of these paths is an input or a side file of the job.
 absl::Status RefuseToReplaceInput(const JobRequest& request,
-                                  const std::string& output_dir,
                                   const std::vector<std::string>& old_output);
 
 // After an error, all is as it was. `before_step` is called before each change

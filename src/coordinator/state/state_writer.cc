@@ -10,7 +10,6 @@
 #include "coordinator/schedule/task_table.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
-#include "records/codec/packing.h"
 #include "store/attempt_files.h"
 #include "store/folders.h"
 #include "store/places.h"
@@ -37,7 +36,7 @@ StateWriter::StateWriter(Options options, const JobRequest& request,
       request_(request),
       journal_(std::move(journal)),
       next_sync_(std::chrono::steady_clock::now() + kSyncInterval) {
-  if (history.plan != nullptr) program_ = history.plan->steps(0).program();
+  plan_ = history.plan;
   seconds_of_work_ = history.SecondsOfWork();
   for (const JournalEntry& entry : history.entries) {
     const auto* done = std::get_if<TaskDone>(&entry);
@@ -67,7 +66,7 @@ std::optional<absl::Status> StateWriter::Do(std::vector<Chore> chores) {
 }
 
 void StateWriter::On(const std::shared_ptr<const Plan>& plan) {
-  program_ = plan->steps(0).program();
+  plan_ = plan;
   journal_.Add(*plan);
 }
 
@@ -169,10 +168,12 @@ void StateWriter::CheckSeals(const std::vector<std::string>& names) {
   }
 }
 
-// The journal may name final output only once that is on disk.
+// The journal may name final output only once that is on disk. What is yet to
+// be copied need not be: after a restart it is checked against its seal.
 absl::Status StateWriter::Flush() {
   std::vector<std::string> files = std::exchange(new_output_, {});
   if (options_.listens) CheckSeals(files);
+  if (!destination_.KeepsAttemptFiles()) files.clear();
   for (std::string& name : files) name = PathOf(name);
   MR_RETURN_IF_ERROR(SyncFiles(files));
   if (output_bytes_ > kOutputWorthCaching) DropFromCache(files);
@@ -221,31 +222,28 @@ absl::Status StateWriter::Publish(std::vector<std::string> files,
           return !outputs.contains(name);
         });
       });
-  Receipt receipt = MakeReceipt(files);
   MR_RETURN_IF_ERROR(Flush());
-  JobResult result = {.files = std::move(files),
-                      .extension = std::string(
-                          ExtensionOf(request_.steps(0).spec().output_codec())),
-                      .skipped = std::move(skipped),
-                      .receipt = std::move(receipt),
-                      .folders_above = options_.lock.FoldersAbove()};
-  return CommitJob(places(), result, options_.overwrite,
-                   [this] { return options_.lock.CheckStillOurs(); });
+  JobResult result = {
+      .files = std::move(files),
+      .extension = ResultExtension(plan_->steps().rbegin()->spec()),
+      .skipped = std::move(skipped),
+      .receipt = MakeReceipt(),
+      .folders_above = options_.lock.FoldersAbove()};
+  return destination_.Deliver(std::move(result), options_.overwrite, [this] {
+    return options_.lock.CheckStillOurs();
+  });
 }
 
-Receipt StateWriter::MakeReceipt(const std::vector<std::string>& files) const {
+Receipt StateWriter::MakeReceipt() const {
   Receipt receipt;
   receipt.set_job_id(JobIdOf(request_));
   receipt.set_walks_output_dir(
       std::ranges::any_of(request_.steps(), &StepRequest::walks_output_dir));
   receipt.set_request_hash(HashOf(request_));
-  *receipt.mutable_program() = program_;
+  *receipt.mutable_program() = plan_->steps(0).program();
+  receipt.mutable_program()->clear_help();
   receipt.mutable_program()->clear_traits();
   if (StartsWithCommands(request_)) receipt.mutable_program()->clear_name();
-  std::vector<FileStamp> stamps;
-  stamps.reserve(files.size());
-  for (const std::string& name : files) stamps.push_back(kept_.at(name).stamp);
-  receipt.set_output_hash(HashOf(stamps));
   return receipt;
 }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "coordinator/schedule/events.h"
+#include "coordinator/state/delivery.h"
 #include "coordinator/state/journal.h"
 #include "store/job_lock.h"
 #include "store/places.h"
@@ -71,7 +72,7 @@ class StateWriter {
   void CheckSeals(const std::vector<std::string>& names);
   absl::Status Flush();
   absl::Status RemoveDiscarded();
-  Receipt MakeReceipt(const std::vector<std::string>& files) const;
+  Receipt MakeReceipt() const;
   absl::Status Publish(std::vector<std::string> files,
                        std::vector<std::string> skipped);
 
@@ -79,7 +80,8 @@ class StateWriter {
   const JobRequest& request_;
   JournalWriter journal_;
   std::chrono::steady_clock::time_point next_sync_;
-  ProgramIdentity program_;
+  const Destination destination_{places(), request_.steps(0).spec().delivery()};
+  std::shared_ptr<const Plan> plan_;
   double seconds_of_work_ = 0;
   std::map<std::string, KeptFile> kept_;  // By name.
   std::set<std::string> unsynced_handovers_;

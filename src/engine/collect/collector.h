@@ -9,22 +9,23 @@
 
 #include "base/streams.h"
 #include "base/workspace.h"
+#include "program/program.h"
 #include "proto/job.pb.h"
 
 namespace millrace {
 
-// With a built-in combiner it folds a key's numbers; otherwise it packs a key's
-// values into a list, in order. Where keys repeat too rarely for that to pay,
-// it stands aside and passes pairs straight on.
+// With a built-in combiner it folds a key's numbers, and with the program's
+// Merge its values; otherwise it packs a key's values into a list, in order.
+// Where keys repeat too rarely for that to pay, it stands aside and passes
+// pairs straight on.
 class Collector : public PairSink {
  public:
   struct Options {
-    Traits::Combiner combiner = Traits::NO_COMBINER;
+    Program& program;
     Memory memory;
     // How much of the input has been added so far, from 0 to 1. Without it, the
     // collector stands aside only after it has filled its memory in vain.
     std::function<double()> fraction_done;
-    bool mixed_values = false;  // As in Traits.
   };
 
   // Takes no lists.

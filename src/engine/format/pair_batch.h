@@ -32,6 +32,9 @@ class PairBatch {
     return pair;
   }
 
+  // For Flush to return.
+  void Fail(const absl::Status& error) { status_.Update(error); }
+
   absl::Status Flush() {
     if (size_ > 0) Send();
     return status_;

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "engine/format/key_prefix.h"
 #include "engine/format/pair_batch.h"
+#include "millrace/decimal.h"
 #include "millrace/text.h"
 #include "program/builtin_reducer.h"
 #include "records/format/split_reader.h"
@@ -184,8 +185,8 @@ class PairLineReader {
             numbers_ ? ParseInteger(ValueOf(*pair)) : std::nullopt) {
       pair->number = *number;
       pair->value_size = MR_NUMBER;
-    } else if (numbers_ && !mixed_) {
-      return "its value is not an integer";
+    } else if (numbers_ && !mixed_ && !sdk::Decimal::Parse(ValueOf(*pair))) {
+      return "its value is not a number";
     }
     pairs_.push_back(*pair);
     return nullptr;

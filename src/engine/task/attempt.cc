@@ -12,9 +12,9 @@
 #include "engine/task/partitioner.h"
 #include "records/format/format.h"
 #include "records/format/split_reader.h"
-#include "records/output/output_writer.h"
+#include "records/output/result_writer.h"
+#include "records/rows/column_survey.h"
 #include "store/atomic_file.h"
-#include "text/scan.h"
 
 namespace millrace {
 namespace {
@@ -81,8 +81,20 @@ Failure::Kind KindOf(absl::StatusCode code) {
 absl::Status Attempt::Run(Memory memory) {
   if (IsSetUp(task_)) return absl::OkStatus();
   if (task_.has_records()) {
-    OpenRecords();
+    ChunkSource* records = &OpenRecords();
+    const Traits& traits =
+        program_ != nullptr ? program_->traits() : Traits::default_instance();
+    if (task_.sink().sample().of_columns()) {
+      return SurveyColumns(*records, traits.inputs() > 0,
+                           *success_.mutable_columns());
+    }
+    if (traits.takes_rows()) {
+      records = &rows_.emplace(*records, context_.spec, task_, context_.wanted,
+                               traits.inputs() > 0);
+    }
+    input_.emplace(context_.spec, task_, *records);
     MR_RETURN_IF_ERROR(RunIntoSink(memory));
+    if (rows_ && !task_.sink().has_sample()) rows_->AddSightings(success_);
     stats().set_records_in(input_->records());
     stats().set_bytes_in(input_->bytes());
     // Explain says what the faults were.
@@ -97,33 +109,26 @@ absl::Status Attempt::Run(Memory memory) {
   return absl::OkStatus();
 }
 
-void Attempt::OpenRecords() {
+ChunkSource& Attempt::OpenRecords() {
+  if (ends_.records != nullptr) return *ends_.records;
   const StepSpec& spec = context_.spec;
   const Split& split = task_.records().split();
+  const uint32_t keys = task_.sink().sample().keys();
   const uint64_t sample_bytes =
-      task_.sink().has_sample()
-          ? std::max(task_.sink().sample().keys() * kSampleBytesPerKey,
-                     kSmallestSample)
-          : 0;
-  if (ends_.records != nullptr) {
-    input_.emplace(spec, task_.records(), *ends_.records);
-  } else if (!split.pieces().empty() && split.pieces(0).has_handed()) {
-    handed_.emplace(context_, ends_.handed_dir, &room_, sample_bytes);
-    input_.emplace(spec, task_.records(), *handed_);
-  } else {
-    files_ =
-        sample_bytes > 0
-            ? SampleSplit(spec, split, sample_bytes, context_.progress, &room_)
-            : ReadSplit(spec, split, context_.progress, &room_);
-    input_.emplace(spec, task_.records(), *files_);
+      keys > 0 ? std::max(keys * kSampleBytesPerKey, kSmallestSample) : 0;
+  if (!split.pieces().empty() && split.pieces(0).has_handed()) {
+    return handed_.emplace(context_, ends_.handed_dir, &room_, sample_bytes);
   }
+  files_ = sample_bytes > 0 ? SampleSplit(spec, split, sample_bytes,
+                                          context_.progress, &room_)
+                            : ReadSplit(spec, split, context_.progress, &room_);
+  return *files_;
 }
 
 absl::Status Attempt::SortPairs(Memory memory) {
-  sorter_ =
-      GroupSorter::Create(program_->traits(), context_, memory, ends_.spill_dir,
-                          ends_.pairs ? GroupSorter::Input::kFromMap
-                                      : GroupSorter::Input::kMapOutput);
+  sorter_ = GroupSorter::Create(*program_, context_, memory, ends_.spill_dir,
+                                ends_.pairs ? GroupSorter::Input::kFromMap
+                                            : GroupSorter::Input::kMapOutput);
   groups_ = sorter_.get();
   return ends_.pairs ? ends_.pairs(*sorter_) : FetchInto(*sorter_);
 }
@@ -184,9 +189,7 @@ absl::Status Attempt::MapAndCollect(Memory memory, PairSink& out) {
     fraction_done = [&] { return input_->bytes() / all_bytes; };
   }
   const std::unique_ptr<Collector> collector =
-      Collector::Create({program_->traits().combiner(), memory, fraction_done,
-                         program_->traits().mixed_values()},
-                        out);
+      Collector::Create({*program_, memory, fraction_done}, out);
   uint64_t count = 0;
   PairsTo counted([&](std::span<const Pair> pairs) {
     count += pairs.size();
@@ -258,17 +261,10 @@ absl::Status Attempt::WriteHandover() {
 
 absl::Status Attempt::WriteResult() {
   MR_ASSIGN_OR_RETURN(
-      const std::unique_ptr<OutputWriter> output,
-      OutputWriter::Create(ends_.output, context_.spec.output_codec()));
-  BytesTo counted([&](std::string_view bytes) {
-    stats().set_records_out(stats().records_out() + CountLines(bytes).newlines);
-    stats().set_bytes_out(stats().bytes_out() + bytes.size());
-    return output->Write(bytes);
-  });
-  MR_RETURN_IF_ERROR(ProduceText(counted));
-  MR_ASSIGN_OR_RETURN(*success_.mutable_seal(),
-                      output->Commit(ends_.durability));
-  return absl::OkStatus();
+      const std::unique_ptr<ResultWriter> output,
+      ResultWriter::Create(context_.spec, task_.index(), ends_.output));
+  MR_RETURN_IF_ERROR(ProduceText(*output));
+  return output->Commit(ends_.durability, success_);
 }
 
 TaskOutcome Attempt::Outcome(const absl::Status& status) const {

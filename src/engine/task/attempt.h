@@ -12,6 +12,7 @@
 #include "engine/task/handed_input.h"
 #include "engine/task/map_input.h"
 #include "engine/task/task_runner.h"
+#include "records/rows/row_reader.h"
 
 namespace millrace {
 
@@ -34,7 +35,7 @@ class Attempt {
 
  private:
   // The source.
-  void OpenRecords();
+  ChunkSource& OpenRecords();
   absl::Status SortPairs(Memory memory);
   absl::Status FetchInto(PairSink& out);
 
@@ -62,6 +63,7 @@ class Attempt {
 
   std::unique_ptr<ChunkSource> files_;
   std::optional<HandedInput> handed_;
+  std::optional<RowReader> rows_;
   std::optional<MapInput> input_;  // For Map.
   std::unique_ptr<GroupSorter> sorter_;
   GroupSource* groups_ = nullptr;  // For Reduce.

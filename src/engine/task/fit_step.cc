@@ -32,6 +32,18 @@ absl::Status FitStep(const ProgramIdentity& program, StepSpec& spec) {
   MR_RETURN_IF_ERROR(CheckSettings(program, spec));
   MR_ASSIGN_OR_RETURN(*spec.mutable_input_format(),
                       FormatFor(program.traits(), spec.input_format()));
+  const Traits& traits = program.traits();
+  if (!traits.gives_rows()) return absl::OkStatus();
+  // A job's plan has chosen already. Elsewhere there is no file's name to go
+  // by.
+  if (const InputFormat::Records kind = spec.input_format().records();
+      !spec.has_rows()) {
+    spec.mutable_rows()->set_records(kind == InputFormat::TSV ||
+                                             kind == InputFormat::JSONL
+                                         ? kind
+                                         : InputFormat::CSV);
+  }
+  spec.mutable_rows()->set_is_output(true);
   return absl::OkStatus();
 }
 

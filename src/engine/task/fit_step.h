@@ -9,7 +9,7 @@
 namespace millrace {
 
 // Refuses a setting that the program does not know and input that it cannot
-// take, and gives `spec` the input format that the program needs.
+// take, and gives `spec` the formats that the program needs.
 absl::Status FitStep(const ProgramIdentity& program, StepSpec& spec);
 
 }  // namespace millrace

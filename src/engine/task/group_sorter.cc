@@ -8,18 +8,19 @@
 namespace millrace {
 namespace {
 
-class SortingShuffle : public GroupSorter {
+class SpillingGroupSorter : public GroupSorter {
  public:
-  SortingShuffle(const Traits& traits, const TaskContext& context,
-                 Memory memory, const std::string& spill_dir, Input input)
-      : collects_(input == Input::kFromMap || IsBuiltIn(traits.combiner())),
+  SpillingGroupSorter(Program& program, const TaskContext& context,
+                      Memory memory, const std::string& spill_dir, Input input)
+      : collects_(input == Input::kFromMap ||
+                  IsBuiltIn(program.traits().combiner()) ||
+                  program.traits().combiner() == Traits::MERGE),
         table_memory_(Carve(memory, collects_ ? memory.size() / 2 : 0)),
         sorter_(context, memory, spill_dir),
-        grouper_(sorter_, PrefixRule(traits.key_prefix()), context.progress) {
+        grouper_(sorter_, PrefixRule(program.traits().key_prefix()),
+                 context.progress) {
     if (!collects_) return;
-    collector_ = Collector::Create(
-        {traits.combiner(), table_memory_, nullptr, traits.mixed_values()},
-        sorter_);
+    collector_ = Collector::Create({program, table_memory_}, sorter_);
   }
 
   absl::Status Add(std::span<const Pair> pairs) override {
@@ -46,13 +47,13 @@ class SortingShuffle : public GroupSorter {
 
 }  // namespace
 
-std::unique_ptr<GroupSorter> GroupSorter::Create(const Traits& traits,
+std::unique_ptr<GroupSorter> GroupSorter::Create(Program& program,
                                                  const TaskContext& context,
                                                  Memory memory,
                                                  const std::string& spill_dir,
                                                  Input input) {
-  return std::make_unique<SortingShuffle>(traits, context, memory, spill_dir,
-                                          input);
+  return std::make_unique<SpillingGroupSorter>(program, context, memory,
+                                               spill_dir, input);
 }
 
 }  // namespace millrace

@@ -20,9 +20,9 @@ class GroupSorter : public PairSink, public GroupSource {
   enum class Input { kFromMap, kMapOutput };
 
   // Stays within `memory` by spilling to unnamed files in `spill_dir`. Applies
-  // the built-in combiner of `traits`, if any. Add everything before the first
-  // Next. A key's values keep their order.
-  static std::unique_ptr<GroupSorter> Create(const Traits& traits,
+  // the program's built-in combiner or Merge, if any. Add everything before the
+  // first Next. A key's values keep their order.
+  static std::unique_ptr<GroupSorter> Create(Program& program,
                                              const TaskContext& context,
                                              Memory memory,
                                              const std::string& spill_dir,

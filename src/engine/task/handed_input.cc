@@ -86,7 +86,7 @@ absl::Status HandedInput::OpenNextPiece() {
   if (piece().handed().holds_pairs()) return absl::OkStatus();
 
   format_ = context_.spec.input_format();
-  if (piece().handed().is_decoded()) format_ = Decoded(format_);
+  if (piece().handed().is_decoded()) format_ = Decoded(format_, piece().name());
   cutter_.emplace(format_, room_, share_ < 1 ? kSampleChunk : kReadBytes);
   cutter_->Start(std::make_unique<Text>(*this),
                  {.name = piece().name(),

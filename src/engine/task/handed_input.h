@@ -25,6 +25,8 @@ class HandedInput : public ChunkSource {
               uint64_t sample_bytes = 0);
 
   absl::StatusOr<const Chunk*> Next() override;
+  void SkipPiece() override { reader_.reset(); }
+
   // In place of Next: writes all the text as it is.
   absl::Status CopyTo(ByteSink& out);
 

@@ -5,16 +5,18 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "records/format/line_ends.h"
 
 namespace millrace {
 
-MapInput::MapInput(const StepSpec& spec, const Task::Records& task,
-                   ChunkSource& source)
-    : task_(task),
-      places_(spec, task.split()),
+MapInput::MapInput(const StepSpec& spec, const Task& task, ChunkSource& source)
+    : task_(task.records()),
+      is_sample_(task.sink().has_sample()),
+      feeds_command_(spec.program().has_commands()),
+      places_(spec, task_.split()),
       kind_(RecordKind::Of(spec.input_format())),
       source_(source) {
-  for (const RecordId& record : task.skip()) {
+  for (const RecordId& record : task_.skip()) {
     to_skip_.emplace(record.piece(), record.ordinal());
   }
 }
@@ -37,7 +39,14 @@ void MapInput::CutRecord() {
     ++uncut_.pairs;
   } else {
     const std::string_view text = View(uncut_.text);
-    current_->text.size = kind_->FirstSize(text);
+    if (uncut_.record_views == nullptr) {
+      current_->text.size = kind_->FirstSize(text);
+    } else if (uncut_.records > 1) {
+      current_->text.size = (++uncut_.record_views)->data - text.data();
+      current_->record_count = 1;
+      uncut_.fields += uncut_.field_count;
+      --uncut_.record_count;
+    }
     uncut_.text = Bytes(text.substr(current_->text.size));
   }
   uncut_.starts_file = 0;
@@ -46,30 +55,47 @@ void MapInput::CutRecord() {
 }
 
 absl::StatusOr<const Chunk*> MapInput::Next() {
-  if (!task_.narrow()) {
-    MR_RETURN_IF_ERROR(NextChunk());
-    return current_ ? &*current_ : nullptr;
-  }
   while (true) {
-    while (uncut_.records == 0) {
+    if (uncut_.records == 0) {
       MR_RETURN_IF_ERROR(NextChunk());
       if (!current_) return nullptr;
+      if (current_->records == 0 ||
+          (!task_.narrow() && current_->flaws.empty()))
+        return &*current_;
       uncut_ = *current_;
+      next_in_chunk_ = 0;
     }
     CutRecord();
-    if (!to_skip_.contains({current_->piece, current_->first_record})) {
-      return &*current_;
+    const Flaw* flaw = nullptr;
+    if (const size_t index = next_in_chunk_++;
+        !uncut_.flaws.empty() && uncut_.flaws.front().record == index) {
+      flaw = &uncut_.flaws.front();
+      uncut_.flaws = uncut_.flaws.subspan(1);
     }
-    --records_;
+    if (to_skip_.contains({current_->piece, current_->first_record})) {
+      --records_;
+    } else if (flaw == nullptr) {
+      return &*current_;
+    } else {
+      MR_RETURN_IF_ERROR(OnFlaw(*flaw));
+    }
   }
+}
+
+absl::Status MapInput::OnFlaw(const Flaw& flaw) {
+  if (is_sample_)
+    return absl::OkStatus();  // It may have started within quotes.
+  if (feeds_command_) return BadInput(CurrentPlace(), flaw.message);
+  absl::Status status = OnFault(absl::AbortedError(flaw.message));
+  met_flaw_ = !status.ok();
+  return status;
 }
 
 absl::Status MapInput::OnFault(absl::Status fault) {
   if (passed_.size() == task_.faults_to_pass()) return fault;
   BadRecord& bad = passed_.emplace_back();
   *bad.mutable_record() = CurrentRecord();
-  bad.set_message(
-      MessageOf(WithContext(fault, places_.Describe(bad.record()))));
+  bad.set_message(MessageOf(WithContext(fault, CurrentPlace())));
   return absl::OkStatus();
 }
 
@@ -80,14 +106,26 @@ RecordId MapInput::CurrentRecord() const {
   return record;
 }
 
+std::string MapInput::CurrentPlace() const {
+  RecordId place = CurrentRecord();
+  if (const Chunk& chunk = *current_; chunk.record_views != nullptr) {
+    const bool has_lone_cr =
+        chunk.layout != nullptr && chunk.layout->lines_end_in_cr();
+    place.set_ordinal(
+        chunk.lines_before +
+        CountLineEnds({chunk.counted_to, chunk.record_views->data},
+                      has_lone_cr));
+  }
+  return places_.Describe(place);
+}
+
 void MapInput::Locate(Failure& failure) const {
   std::string place(View(current_->file));
   if (current_->records == 1) {
-    place = places_.Describe(CurrentRecord());
+    place = CurrentPlace();
   } else if (current_->piece_offset == 0) {
     // Elsewhere, counting lines is slow.
-    place = fmt::format("{} or a record soon after it",
-                        places_.Describe(CurrentRecord()));
+    place = fmt::format("{} or a record soon after it", CurrentPlace());
   }
   failure.set_message(fmt::format("{}: {}", place, failure.message()));
   if (current_->records > 1) return;
@@ -103,7 +141,7 @@ void BlameFault(const Program& program, const MapInput* input,
     failure.set_key(std::string(key->substr(0, kLongestKey)));
     failure.set_message(
         fmt::format("key {}: {}", Quoted(*key), failure.message()));
-  } else if (input != nullptr && program.MapsInStep()) {
+  } else if (input != nullptr && (program.MapsInStep() || input->met_flaw())) {
     input->Locate(failure);
   }
 }

@@ -17,17 +17,20 @@ namespace millrace {
 
 // Passes on the chunks of `source`. For a narrowed task it cuts them into
 // single records, leaves out those to skip, and lets Map go on from as many
-// faults as the task allows.
+// faults as the task allows. A record with a flaw is such a fault, and Map
+// never sees it.
 class MapInput : public ChunkSource {
  public:
-  MapInput(const StepSpec& spec, const Task::Records& task,
-           ChunkSource& source);
+  MapInput(const StepSpec& spec, const Task& task, ChunkSource& source);
 
   absl::StatusOr<const Chunk*> Next() override;
   absl::Status OnFault(absl::Status fault) override;
 
   // Blames `failure` on the chunk last given out.
   void Locate(Failure& failure) const;
+
+  // Whether the last error was a record's flaw.
+  bool met_flaw() const { return met_flaw_; }
 
   // The records that Map went on from. It may have emitted, counted or
   // remembered part of each, so with any the attempt's output is of no use.
@@ -39,9 +42,13 @@ class MapInput : public ChunkSource {
  private:
   absl::Status NextChunk();
   void CutRecord();
+  absl::Status OnFlaw(const Flaw& flaw);
   RecordId CurrentRecord() const;
+  std::string CurrentPlace() const;
 
   const Task::Records& task_;
+  const bool is_sample_;
+  const bool feeds_command_;
   const RecordPlaces places_;
   const std::unique_ptr<RecordKind> kind_;
   ChunkSource& source_;
@@ -50,6 +57,8 @@ class MapInput : public ChunkSource {
   uint64_t records_ = 0;
   uint64_t bytes_ = 0;
 
+  bool met_flaw_ = false;
+  size_t next_in_chunk_ = 0;  // The index that the first of `uncut_` had.
   std::optional<Chunk> current_;
   Chunk uncut_ = {};  // The rest of the chunk that `current_` was cut from.
 };

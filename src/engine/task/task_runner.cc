@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/task/attempt.h"
+#include "records/format/format.h"
 
 namespace millrace {
 
@@ -17,7 +18,13 @@ TaskOutcome TaskRunner::Run(const StepSpec& spec, Program* program,
   const uint64_t most = workspace_.MostSpared(kLargestShare);
   for (;;) {
     WindowRoom room = {task.has_records() ? window_bytes_ : 0, kLargestShare};
-    TaskOutcome outcome = RunOnce({spec, task, progress}, program, ends, room);
+    TaskOutcome outcome =
+        RunOnce({.spec = spec,
+                 .task = task,
+                 .progress = progress,
+                 .spill_dir = ends.spill_dir,
+                 .record_ending = RecordEnding(spec.input_format())},
+                program, ends, room);
     if (room.needed == 0 || window_bytes_ == most) return outcome;
     window_bytes_ = std::min(room.needed, most);
   }
@@ -28,7 +35,8 @@ TaskOutcome TaskRunner::RunOnce(TaskContext context, Program* program,
   Attempt attempt(program, context, ends, room);
   const absl::StatusOr<Memory> memory = workspace_.Get(room.bytes);
   if (!memory.ok()) return attempt.Outcome(memory.status());
-  if (program == nullptr) return attempt.Outcome(attempt.Run(*memory));
+  if (program == nullptr || context.task.sink().sample().of_columns())
+    return attempt.Outcome(attempt.Run(*memory));
 
   running_ = &attempt;
   running_program_ = program;

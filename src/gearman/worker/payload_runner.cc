@@ -31,10 +31,15 @@ absl::Status CheckResultSize(size_t bytes) {
 
 absl::StatusOr<std::unique_ptr<PayloadRunner>> PayloadRunner::Create(
     const std::string& plugin, StepSpec spec, size_t memory) {
-  MR_ASSIGN_OR_RETURN(std::unique_ptr<Program> program, LoadPlugin(plugin));
+  MR_ASSIGN_OR_RETURN(std::unique_ptr<Program> program,
+                      LoadPlugin(plugin, spec));
   const Traits& traits = program->traits();
   if (!traits.has_reduce()) {
     return absl::InvalidArgumentError(plugin + " has no Reduce");
+  }
+  if (traits.gives_rows()) {
+    return absl::InvalidArgumentError(
+        plugin + " writes a table, which cannot be made a key at a time");
   }
   if (traits.inputs() > 1) {
     return absl::InvalidArgumentError(
@@ -58,7 +63,7 @@ absl::StatusOr<std::string> PayloadRunner::Map(std::string_view payload,
   WindowRoom room = RoomForStream(workspace_);
   MR_ASSIGN_OR_RETURN(const Memory memory, workspace_.Get(room.bytes));
   const auto sorter =
-      GroupSorter::Create(program_->traits(), context_, memory, spill_dir_);
+      GroupSorter::Create(*program_, context_, memory, spill_dir_);
   const auto records =
       ReadBytes(spec_.input_format(), kPayloadName, payload, &room);
   // The protocol has no place for counters.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "millrace/decimal.h"
 #include "millrace/text.h"
 #include "text/scan.h"
 
@@ -107,8 +108,8 @@ absl::Status PairParser::Emit(std::span<Pair> pairs) {
       pair.number = 1;
       pair.value_size = MR_NUMBER;
     }
-  } else if (plan_.values == CommandPlan::Values::kIntegers) {
-    MR_ASSIGN_OR_RETURN(pairs, ParseIntegers(pairs));
+  } else if (plan_.values == CommandPlan::Values::kNumbers) {
+    MR_ASSIGN_OR_RETURN(pairs, ParseNumbers(pairs));
   }
   if (pairs.empty()) return absl::OkStatus();
   if (!plan_.order.empty()) EncodeKeys(pairs);
@@ -116,22 +117,27 @@ absl::Status PairParser::Emit(std::span<Pair> pairs) {
 }
 
 // Drops the pairs of blank lines.
-absl::StatusOr<std::span<Pair>> PairParser::ParseIntegers(
+absl::StatusOr<std::span<Pair>> PairParser::ParseNumbers(
     std::span<Pair> pairs) {
   size_t kept = 0;
   for (Pair pair : pairs) {
     const std::string_view line(pair.key, pair.key_size + pair.value_size);
-    const auto number = ParsePaddedInteger(
-        line.substr(std::min<size_t>(pair.key_size + 1, line.size())));
-    if (!number) {
-      if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
+    const std::string_view field =
+        line.substr(std::min<size_t>(pair.key_size + 1, line.size()));
+    if (const auto integer = ParsePaddedInteger(field)) {
+      pair.number = *integer;
+      pair.value_size = MR_NUMBER;
+    } else if (sdk::Decimal::Parse(field)) {
+      pair.value = field.data();
+      pair.value_size = field.size();
+    } else if (line.find_first_not_of(" \t") == std::string_view::npos) {
+      continue;
+    } else {
       return Reject(fmt::format(
-          "expected a key, {} and a 64-bit integer, not {}",
+          "expected a key, {} and a number, not {}",
           plan_.separator == '\t' ? "a tab" : Quoted({&plan_.separator, 1}),
           Quoted(line)));
     }
-    pair.number = *number;
-    pair.value_size = MR_NUMBER;
     pairs[kept++] = pair;
   }
   return pairs.first(kept);
@@ -175,7 +181,8 @@ absl::StatusOr<Groups> DecodedGroups::Next() {
   return groups;
 }
 
-absl::Status WriteLines(DecodedGroups& input, char separator, ByteSink& out) {
+absl::Status WriteLines(DecodedGroups& input, const CommandPlan& plan,
+                        ByteSink& out) {
   constexpr size_t kWriteBytes = 128 << 10;
   constexpr size_t kLongestNumber = 20;
   constexpr size_t kSpare = MR_PADDING + kLongestNumber;
@@ -198,8 +205,8 @@ absl::Status WriteLines(DecodedGroups& input, char separator, ByteSink& out) {
         end = buffer.data();
       }
       char* next = CopyPadded(end, pair.key, pair.key_size);
+      if (plan.values != CommandPlan::Values::kText) *next++ = plan.separator;
       if (IsNumber(pair)) {
-        *next++ = separator;
         next = std::to_chars(next, next + kLongestNumber, pair.number).ptr;
       } else if (pair.value_size > 0) {
         next = CopyPadded(next, pair.value, pair.value_size);

@@ -30,7 +30,7 @@ class PairParser : public CommandOutput {
   absl::StatusOr<std::string_view> ParseLines(std::string_view text);
   absl::Status ParsePartialLine();
   absl::Status Emit(std::span<Pair> pairs);
-  absl::StatusOr<std::span<Pair>> ParseIntegers(std::span<Pair> pairs);
+  absl::StatusOr<std::span<Pair>> ParseNumbers(std::span<Pair> pairs);
   void EncodeKeys(std::span<Pair> pairs);
 
   const CommandPlan& plan_;
@@ -74,7 +74,8 @@ class DecodedGroups : public GroupSource {
 };
 
 // Writes the line of each pair. Never writes nothing.
-absl::Status WriteLines(DecodedGroups& input, char separator, ByteSink& out);
+absl::Status WriteLines(DecodedGroups& input, const CommandPlan& plan,
+                        ByteSink& out);
 
 }  // namespace millrace
 

@@ -37,7 +37,7 @@ absl::Status PlanCombiner(const Commands& commands, CommandPlan& plan) {
   plan.traits.set_combiner(CombinerFor(combiner));
   if (IsBuiltInName(combiner)) {
     plan.values = combiner == "count" ? CommandPlan::Values::kOnes
-                                      : CommandPlan::Values::kIntegers;
+                                      : CommandPlan::Values::kNumbers;
   }
   return absl::OkStatus();
 }
@@ -101,13 +101,8 @@ absl::Status PlanPartitions(const Commands& commands, CommandPlan& plan) {
 
 absl::StatusOr<CommandPlan> PlanCommands(const Commands& commands) {
   CommandPlan plan;
-  if (const std::string& separator = commands.separator(); !separator.empty()) {
-    if (separator.size() > 1 || separator == "\n" || separator == "\r") {
-      return absl::InvalidArgumentError(
-          "--separator must be one byte, and not a line end");
-    }
-    plan.separator = separator.front();
-  }
+  if (!commands.separator().empty())
+    plan.separator = commands.separator().front();
   plan.traits.set_has_reduce(!commands.reducer().empty());
   plan.traits.set_whole_tables(true);
   plan.traits.set_total_order(commands.total_order());

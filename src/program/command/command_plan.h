@@ -14,7 +14,7 @@ namespace millrace {
 // A line's pair is its key and the rest of it, separator included, so lines
 // pass byte for byte. With an `order`, the key is encoded.
 struct CommandPlan {
-  enum class Values { kText, kIntegers, kOnes };
+  enum class Values { kText, kNumbers, kOnes };
 
   char separator = '\t';
   uint32_t key_fields = 1;

@@ -114,7 +114,8 @@ class CommandProgram : public Program {
     const ChildProcess::Variables variables = TaskVariables(*context_);
     // A table's header must come first in its mapper's input.
     const auto may_share = [&](const Chunk& chunk) {
-      return commands_.share_mapper() && !IsTableName(View(chunk.file));
+      return commands_.share_mapper() && chunk.header.empty() &&
+             !IsTableName(View(chunk.file));
     };
     MR_ASSIGN_OR_RETURN(const Chunk* chunk, input.Next());
     while (chunk != nullptr) {
@@ -126,6 +127,8 @@ class CommandProgram : public Program {
            shared ? DescribeTaskInput() : std::string(View(chunk->file)),
            shared ? variables : WithInputVariables(variables, *chunk)},
           *context_, out);
+      if (!commands_.mapper_is_implied())
+        MR_RETURN_IF_ERROR(mapper.Write(chunk->header));
       while (chunk != nullptr &&
              (chunk->piece == piece || (shared && may_share(*chunk)))) {
         MR_RETURN_IF_ERROR(mapper.Write(View(chunk->text)));
@@ -143,7 +146,7 @@ class CommandProgram : public Program {
         {role, command, DescribeTaskInput(), TaskVariables(*context_)},
         *context_, out);
     DecodedGroups groups(plan_, input);
-    MR_RETURN_IF_ERROR(WriteLines(groups, plan_.separator, run));
+    MR_RETURN_IF_ERROR(WriteLines(groups, plan_, run));
     return run.Finish();
   }
 

@@ -11,8 +11,8 @@
 
 namespace millrace {
 
-// All the steps of the spec's commands or plugin, whatever its `part`. Refuses
-// a plugin that no longer has the spec's hash.
+// All the steps of the spec's commands or plugin, whatever its `part`, in all
+// its forms. Refuses a plugin that no longer has the spec's hash.
 absl::StatusOr<Programs> LoadProgram(const ProgramSpec& spec);
 
 // What is to be known of them.

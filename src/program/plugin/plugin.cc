@@ -12,6 +12,7 @@
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "program/forms.h"
 #include "program/plugin/plugin_host.h"
 #include "program/plugin/plugin_steps.h"
 #include "program/plugin/shared_object.h"
@@ -71,6 +72,9 @@ absl::StatusOr<Programs> Load(const fs::path& path, bool bundled,
   identity.set_name(path.stem());
   identity.set_content_hash(PluginHash(contents));
   identity.set_bundled(bundled);
+  if (void* const help = dlsym(library, "millrace_help")) {
+    identity.set_help(reinterpret_cast<decltype(&millrace_help)>(help)());
+  }
   std::error_code ignored;
   identity.set_path(fs::absolute(path, ignored));
   Programs programs;
@@ -107,13 +111,20 @@ absl::StatusOr<Programs> LoadPluginSteps(const std::string& plugin) {
                      fmt::format("cannot load the plugin {}", path.string()));
 }
 
-absl::StatusOr<std::unique_ptr<Program>> LoadPlugin(const std::string& plugin) {
+absl::StatusOr<std::unique_ptr<Program>> LoadPlugin(const std::string& plugin,
+                                                    const StepSpec& spec) {
   MR_ASSIGN_OR_RETURN(Programs steps, LoadPluginSteps(plugin));
-  if (steps.size() == 1 && steps[0]->traits().repeat_while().empty()) {
-    return std::move(steps[0]);
+  steps = ChooseForm(std::move(steps), spec);
+  const Traits& traits = steps[0]->traits();
+  if (steps.size() > 1 || !traits.repeat_while().empty()) {
+    return absl::InvalidArgumentError(
+        plugin + " has several steps or rounds, so it needs mrrun");
   }
-  return absl::InvalidArgumentError(
-      plugin + " has several steps or rounds, so it needs mrrun");
+  if (traits.column_need() != Traits::NO_COLUMNS) {
+    return absl::InvalidArgumentError(
+        plugin + " must know the columns of all its input, so it needs mrrun");
+  }
+  return std::move(steps[0]);
 }
 
 }  // namespace millrace

@@ -10,9 +10,12 @@
 #include <vector>
 
 #include "base/log.h"
+#include "millrace/decimal.h"
 #include "millrace/text.h"
 #include "program/plugin/pairs_as_lines.h"
+#include "program/plugin/row_host.h"
 #include "program/plugin/word_host.h"
+#include "store/attempt_files.h"
 #include "text/scan.h"
 
 namespace millrace {
@@ -27,6 +30,13 @@ MrBytes current_key = {};
 std::optional<std::string_view> KeyInHand() {
   if (current_key.data == nullptr) return std::nullopt;
   return View(current_key);
+}
+
+int64_t ValueIn(
+    const google::protobuf::RepeatedPtrField<CounterValue>& counters,
+    std::string_view name) {
+  const auto found = std::ranges::find(counters, name, &CounterValue::name);
+  return found != counters.end() ? found->value() : 0;
 }
 
 class PluginProgram : public Program {
@@ -44,7 +54,9 @@ class PluginProgram : public Program {
     in_map_ = false;
     host_error_ = absl::OkStatus();
     asked_too_early_ = false;
+    rows_.emplace(traits(), context);
     const absl::Status status = Check(plugin_.begin(&state_), "set-up");
+    rows_->Close();
     begun_ = status.ok();
     return asked_too_early_ ? absl::OkStatus() : status;
   }
@@ -56,6 +68,7 @@ class PluginProgram : public Program {
     std::cout.flush();
     std::clog.flush();
     std::fflush(stdout);
+    saved_ = {};
     context_ = nullptr;
     running = nullptr;
   }
@@ -76,6 +89,7 @@ class PluginProgram : public Program {
 
   absl::Status MapToOutput(ChunkSource& input, ByteSink& out) override {
     PairsAsLines lines(out);
+    bytes_ = &out;
     return Map(input, lines);
   }
 
@@ -96,6 +110,15 @@ class PluginProgram : public Program {
     groups_ = &input;
     pairs_ = &out;
     return Check(plugin_.combine(state_), "Combine");
+  }
+
+  absl::Status Merge(std::span<char> held, std::string_view later,
+                     bool& merged) override {
+    int result = 0;
+    const int failed =
+        plugin_.merge(state_, held.data(), held.size(), Bytes(later), &result);
+    merged = result != 0;
+    return failed == 0 ? absl::OkStatus() : Check(failed, "Merge");
   }
 
   absl::Status Partition(std::span<const Pair> pairs, uint32_t partitions,
@@ -163,11 +186,8 @@ class PluginProgram : public Program {
   int Counted(std::string_view name, bool so_far, int64_t& value) {
     asked_too_early_ = IsSetUp(context_->task);
     const Round& round = context_->task.round();
-    value = 0;
-    for (const CounterValue& counter :
-         so_far ? round.counters_so_far() : round.last_counters()) {
-      if (counter.name() == name) value = counter.value();
-    }
+    value =
+        ValueIn(so_far ? round.counters_so_far() : round.last_counters(), name);
     return asked_too_early_;
   }
 
@@ -177,6 +197,48 @@ class PluginProgram : public Program {
   }
 
   void Fail(std::string_view message) { failure_ = message; }
+
+  void Refuse(std::string_view message) {
+    Remember(absl::InvalidArgumentError(std::string(message)));
+  }
+
+  const TaskContext& context() const { return *context_; }
+  RowHost& rows() { return *rows_; }
+
+  template <typename Value>
+  int Answer(const absl::StatusOr<Value>& answer, Value& out) {
+    if (answer.ok()) out = *answer;
+    return Remember(answer.status());
+  }
+
+  // As with counters, a set-up task cannot know them.
+  int InputColumns(uint32_t input, const MrBytes*& names, size_t& count) {
+    asked_too_early_ = IsSetUp(context_->task) &&
+                       traits().column_need() == Traits::ALL_COLUMNS;
+    std::span<const MrBytes> all;
+    if (asked_too_early_ || Answer(rows_->ColumnNames(input), all) != 0)
+      return 1;
+    names = all.data();
+    count = all.size();
+    return 0;
+  }
+
+  absl::StatusOr<uint64_t> Save(std::string_view bytes) {
+    if (!saved_.is_open()) {
+      MR_ASSIGN_OR_RETURN(saved_, CreateSpillFile(context_->spill_dir));
+    }
+    MR_ASSIGN_OR_RETURN(const uint64_t offset, saved_.Size());
+    MR_RETURN_IF_ERROR(saved_.Write(bytes));
+    return offset;
+  }
+
+  int Load(uint64_t offset, char* buffer, size_t size) {
+    size_t count = 0;
+    if (Answer(saved_.ReadAt(offset, buffer, size), count) != 0) return 1;
+    return Remember(count == size
+                        ? absl::OkStatus()
+                        : absl::DataLossError(saved_.name() + " is cut short"));
+  }
 
  private:
   static constexpr uint64_t kEmitsPerTick = 16;
@@ -212,18 +274,19 @@ class PluginProgram : public Program {
     if (plugin_.builtin_combiner == MR_COMBINE_NONE ||
         plugin_.mixed_values != 0)
       return absl::OkStatus();
-    uint32_t common_bits = MR_NUMBER;
-#pragma GCC unroll 8
-    for (const Pair& pair : pairs) common_bits &= pair.value_size;
-    if (common_bits == MR_NUMBER) return absl::OkStatus();
+    if (AreAllNumbers(pairs)) return absl::OkStatus();
+
     numbers_.assign(pairs.begin(), pairs.end());
     for (Pair& pair : numbers_) {
       if (IsNumber(pair)) continue;
       const std::optional<int64_t> number = ParseInteger(ValueOf(pair));
       if (!number) {
-        return absl::AbortedError(
-            fmt::format("the value {} is not an integer, as kCombiner needs",
-                        Quoted(ValueOf(pair))));
+        // Earlier plugins were promised integers.
+        if (plugin_.abi_version >= 4 && sdk::Decimal::Parse(ValueOf(pair)))
+          continue;
+        return absl::AbortedError(fmt::format(
+            "the value {} is not {}, as kCombiner needs", Quoted(ValueOf(pair)),
+            plugin_.abi_version >= 4 ? "a number" : "an integer"));
       }
       pair.number = *number;
       pair.value_size = MR_NUMBER;
@@ -260,6 +323,8 @@ class PluginProgram : public Program {
   PairSink* pairs_ = nullptr;
   GroupSource* groups_ = nullptr;
   ByteSink* bytes_ = nullptr;
+  std::optional<RowHost> rows_;
+  File saved_;
   std::vector<Pair> numbers_;
   uint64_t emits_ = 0;
 
@@ -322,6 +387,40 @@ const MrHost* HostFunctions() {
           [](MrBytes counter, int so_far, int64_t* value) {
             return running->Counted(View(counter), so_far != 0, *value);
           },
+      .counted_in_map =
+          [](MrBytes counter) {
+            return ValueIn(running->context().task.round().map_counters(),
+                           View(counter));
+          },
+      .refuse = [](MrBytes message) { running->Refuse(View(message)); },
+      .task_number = [] { return running->context().task.index(); },
+      .record_ending = [] { return Bytes(running->context().record_ending); },
+      .save =
+          [](MrBytes bytes, uint64_t* offset) {
+            return running->Answer(running->Save(View(bytes)), *offset);
+          },
+      .load = [](uint64_t offset, char* buffer,
+                 size_t size) { return running->Load(offset, buffer, size); },
+      .want_field =
+          [](MrBytes name, uint32_t input, uint32_t* index) {
+            return running->Answer(running->rows().WantField(View(name), input),
+                                   *index);
+          },
+      .want_cells =
+          [](uint32_t input, const MrColumn* columns, size_t count,
+             uint32_t* index) {
+            return running->Answer(
+                running->rows().WantCells(input, columns, count), *index);
+          },
+      .input_columns =
+          [](uint32_t input, const MrBytes** names, size_t* count) {
+            return running->InputColumns(input, *names, *count);
+          },
+      .find_column =
+          [](uint32_t input, MrBytes name) {
+            return running->rows().FindColumn(input, View(name));
+          },
+      .row_format = [] { return AbiRowFormat(running->spec().rows()); },
   };
   return &kHost;
 }

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstring>
 
+#include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "program/program.h"
 
 namespace millrace {
 namespace {
@@ -27,8 +29,16 @@ absl::StatusOr<Traits> TraitsOf(const MrPlugin& plugin) {
   if (plugin.group_separator >= 0 && plugin.group_bytes > 0) {
     return refuse("it has both kGroupSeparator and kGroupBytes");
   }
-  if (!plugin.reduce && (plugin.builtin_combiner != 0 || plugin.combine ||
-                         plugin.partition || plugin.total_order != 0)) {
+  if (plugin.merge && (plugin.combine || plugin.builtin_combiner != 0)) {
+    return refuse("it has both Merge and another combiner");
+  }
+  if (plugin.columns > MR_COLUMNS_ALL)
+    return refuse("its kColumnNeed is unknown");
+  if (plugin.reducers > kMostReducers)
+    return refuse("its kDefaultReducers is too large");
+  if (!plugin.reduce &&
+      (plugin.builtin_combiner != 0 || plugin.combine || plugin.merge ||
+       plugin.partition || plugin.total_order != 0)) {
     return refuse("it combines, partitions or orders keys, but has no Reduce");
   }
   static_assert(int{MR_COMBINE_SUM} == Traits::SUM &&
@@ -40,6 +50,11 @@ absl::StatusOr<Traits> TraitsOf(const MrPlugin& plugin) {
   traits.set_combiner(
       plugin.combine ? Traits::OWN_COMBINER
                      : static_cast<Traits::Combiner>(plugin.builtin_combiner));
+  if (plugin.merge) traits.set_combiner(Traits::MERGE);
+  traits.set_takes_rows(plugin.takes_rows != 0);
+  traits.set_gives_rows(plugin.gives_rows != 0);
+  traits.set_column_need(static_cast<Traits::ColumnNeed>(plugin.columns));
+  traits.set_default_reducers(plugin.reducers);
   traits.set_own_partitioner(plugin.partition != nullptr);
   traits.set_total_order(plugin.total_order != 0);
   traits.set_inputs(plugin.inputs);
@@ -90,18 +105,11 @@ absl::Status Connect(std::vector<PluginStep>& steps, uint32_t index) {
              : WithContext(check_reading(index), "it repeats");
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<PluginStep>> ReadSteps(const MrPlugin& first) {
-  const uint32_t version = first.abi_version;
-  if (version == 0 || version > MR_ABI_VERSION) {
-    return absl::InvalidArgumentError(fmt::format(
-        "it was built for plugin ABI version {}, and this Millrace has version "
-        "{}; rebuild it",
-        version, MR_ABI_VERSION));
-  }
-  const size_t size =
-      version < 3 ? offsetof(MrPlugin, next_step) : sizeof first;
+absl::StatusOr<std::vector<PluginStep>> ReadForm(const MrPlugin& first,
+                                                 uint32_t version) {
+  const size_t size = version < 3   ? offsetof(MrPlugin, next_step)
+                      : version < 4 ? offsetof(MrPlugin, takes_rows)
+                                    : sizeof first;
   std::vector<PluginStep> steps;
   for (const MrPlugin* next = &first; next != nullptr;
        next = steps.back().functions.next_step) {
@@ -117,7 +125,7 @@ absl::StatusOr<std::vector<PluginStep>> ReadSteps(const MrPlugin& first) {
     absl::StatusOr<Traits> traits = TraitsOf(steps[i].functions);
     MR_RETURN_IF_ERROR(in_step(i, traits.status()));
     steps[i].traits = *std::move(traits);
-    if (!steps[i].traits.has_reduce()) {
+    if (!steps[i].traits.has_reduce() && !steps[i].traits.gives_rows()) {
       steps[i].traits.set_gives_pairs(i + 1 < steps.size());
     }
   }
@@ -125,6 +133,42 @@ absl::StatusOr<std::vector<PluginStep>> ReadSteps(const MrPlugin& first) {
     MR_RETURN_IF_ERROR(in_step(i, Connect(steps, i)));
   }
   return steps;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<PluginStep>> ReadSteps(const MrPlugin& first) {
+  const uint32_t version = first.abi_version;
+  if (version == 0 || version > MR_ABI_VERSION) {
+    return absl::InvalidArgumentError(fmt::format(
+        "it was built for plugin ABI version {}, and this Millrace has version "
+        "{}; rebuild it",
+        version, MR_ABI_VERSION));
+  }
+  std::vector<PluginStep> all;
+  uint32_t number = 0;
+  for (const MrPlugin* form = &first; form != nullptr; ++number) {
+    MR_ASSIGN_OR_RETURN(std::vector<PluginStep> steps,
+                        ReadForm(*form, version));
+    const char* const when = steps[0].functions.when;
+    form = steps[0].functions.next_form;
+    if (form == nullptr && when != nullptr) {
+      return absl::InvalidArgumentError("its last form must have no condition");
+    }
+    for (PluginStep& step : steps) {
+      step.traits.set_form(number);
+      for (const auto condition : absl::StrSplit(when != nullptr ? when : "",
+                                                 ' ', absl::SkipEmpty())) {
+        const std::pair<std::string, std::string> parts =
+            absl::StrSplit(condition, absl::MaxSplits('=', 1));
+        Setting& setting = *step.traits.add_when();
+        setting.set_name(parts.first);
+        setting.set_value(parts.second);
+      }
+      all.push_back(std::move(step));
+    }
+  }
+  return all;
 }
 
 }  // namespace millrace

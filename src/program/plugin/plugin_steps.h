@@ -16,7 +16,8 @@ struct PluginStep {
   Traits traits;
 };
 
-// Refuses a later version of the ABI, and steps that do not fit together.
+// Those of one form after another. Refuses a later version of the ABI, and
+// steps that do not fit together.
 absl::StatusOr<std::vector<PluginStep>> ReadSteps(const MrPlugin& first);
 
 }  // namespace millrace

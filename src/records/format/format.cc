@@ -7,14 +7,79 @@
 #include "records/codec/byte_source.h"
 #include "records/codec/encoding.h"
 #include "records/codec/packing.h"
+#include "text/file_names.h"
 
 namespace millrace {
 namespace {
 
 constexpr uint64_t kDefaultRecordLimit = 64 << 20;
 constexpr uint64_t kDefaultFileLimit = 1 << 30;
+constexpr uint64_t kLargestIndexedRecord = 1 << 30;
+
+absl::Status FitTableOptions(const Traits& traits, InputFormat& format) {
+  const auto refuse = absl::InvalidArgumentError;
+  const bool is_command = traits.whole_tables();
+  const bool has_lines = LinesPerRecord(format) == 1;
+  const bool header_is_said = format.header() != InputFormat::UNSAID;
+  if (traits.takes_rows() && !has_lines && !IsTable(format)) {
+    return refuse(
+        "this plugin reads fields, so --records can only be csv, tsv or jsonl");
+  }
+  if (header_is_said && (format.records() == InputFormat::JSONL ||
+                         !(has_lines || IsTable(format)))) {
+    return refuse("--header and --no-header are for lines, csv and tsv");
+  }
+  if (has_lines && (traits.takes_rows() || (is_command && header_is_said))) {
+    format.set_records(InputFormat::TABLE);
+  } else if (format.records() == InputFormat::JSONL && !traits.takes_rows()) {
+    format.set_records(InputFormat::LINES);
+  }
+  if (!traits.takes_rows() && !format.decimal_mark().empty()) {
+    return refuse("--decimal is for a plugin that reads fields");
+  }
+  if (IsTable(format)) {
+    if (format.separator() == "\"")
+      return refuse("a quote cannot be a table's --separator");
+    format.set_reader(traits.takes_rows() ? InputFormat::ROW_PLUGIN
+                      : is_command        ? InputFormat::COMMAND
+                                          : InputFormat::TEXT_PLUGIN);
+  } else if (!is_command &&
+             (!format.separator().empty() || format.no_quotes())) {
+    return refuse(
+        "--separator and --no-quotes are for tables, but with these settings "
+        "the plugin reads no fields");
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
+
+InputFormat::Records TableKindOfName(std::string_view name) {
+  const std::string_view extension = TableExtension(name);
+  if (extension.empty()) return InputFormat::TABLE;
+  if (extension == ".tsv" || extension == ".tab") return InputFormat::TSV;
+  return IsTableName(extension) ? InputFormat::CSV : InputFormat::JSONL;
+}
+
+std::string_view RowExtension(const StepSpec& spec) {
+  if (!spec.rows().is_output()) return "";
+  if (spec.rows().records() == InputFormat::JSONL) return ".jsonl";
+  return spec.rows().records() == InputFormat::TSV ? ".tsv" : ".csv";
+}
+
+std::string_view RecordEnding(const InputFormat& format) {
+  switch (format.records()) {
+    case InputFormat::FIXED:
+    case InputFormat::WHOLE_FILE:
+      return "";
+    case InputFormat::PARAGRAPHS:
+      return "\n\n";
+    case InputFormat::DELIMITED:
+      return format.delimiter();
+    default:
+      return "\n";
+  }
+}
 
 uint64_t MachineRecordLimit() {
   static const uint64_t limit =
@@ -28,6 +93,7 @@ uint64_t RecordLimit(const InputFormat& format) {
     limit = format.records() == InputFormat::WHOLE_FILE ? kDefaultFileLimit
                                                         : kDefaultRecordLimit;
   }
+  if (IsTable(format)) limit = std::min(limit, kLargestIndexedRecord);
   return std::min(limit, MachineRecordLimit());
 }
 
@@ -37,12 +103,14 @@ absl::StatusOr<InputFormat> FormatFor(const Traits& traits,
                       CheckEncoding(chosen.encoding()));
   const bool fixed = chosen.records() == InputFormat::FIXED;
   if (traits.whole_file()) {
-    if (fixed || LinesPerRecord(chosen) > 1) {
+    if (LinesPerRecord(chosen) != 1 &&
+        chosen.records() != InputFormat::WHOLE_FILE) {
       return absl::InvalidArgumentError(
           "this plugin maps whole files, so it takes no other kind of record");
     }
     chosen.set_records(InputFormat::WHOLE_FILE);
   }
+  MR_RETURN_IF_ERROR(FitTableOptions(traits, chosen));
   if (!fixed) return chosen;
   if (!chosen.encoding().empty() && chosen.encoding() != kRawEncoding) {
     return absl::InvalidArgumentError(
@@ -75,9 +143,12 @@ bool IsPlainText(std::string_view head, bool is_whole_file) {
          FindByteOrderMark(head).encoding.empty();
 }
 
-bool EachLineStandsAlone(const InputFormat& format) {
+bool EachLineStandsAlone(const InputFormat& format, std::string_view name) {
   const std::string& encoding = format.encoding();
-  return LinesPerRecord(format) == 1 &&
+  const InputFormat::Records kind = format.records() == InputFormat::TABLE
+                                        ? TableKindOfName(name)
+                                        : format.records();
+  return (LinesPerRecord(format) == 1 || kind == InputFormat::JSONL) &&
          (encoding.empty() || encoding == kUtf8 || encoding == kRawEncoding);
 }
 
@@ -100,7 +171,12 @@ absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format) {
          (FindByteOrderMark(head).bytes.empty() && IsSingleByte(encoding));
 }
 
-InputFormat Decoded(InputFormat format) {
+InputFormat Decoded(InputFormat format, std::string_view name) {
+  if (IsTable(format) && TableKindOfName(name) != InputFormat::TABLE) {
+    format.set_records(InputFormat::TABLE);
+    format.clear_separator();
+    format.clear_no_quotes();
+  }
   if (format.encoding() != kRawEncoding) format.clear_encoding();
   return format;
 }

@@ -24,13 +24,28 @@ inline uint32_t LinesPerRecord(const InputFormat& format) {
   return std::max(format.lines_per_record(), 1U);
 }
 
+// Whether each file has a TableLayout.
+inline bool IsTable(const InputFormat& format) {
+  return format.records() >= InputFormat::CSV;
+}
+
+// CSV, TSV or JSONL, as `name` says; or TABLE.
+InputFormat::Records TableKindOfName(std::string_view name);
+
+// ".csv", ".tsv" or ".jsonl" for a step that writes rows, and otherwise
+// nothing.
+std::string_view RowExtension(const StepSpec& spec);
+
+// What follows each record.
+std::string_view RecordEnding(const InputFormat& format);
+
 // What RecordLimit cannot pass, whatever the options.
 uint64_t MachineRecordLimit();
 // The size of the largest record, without its last line end.
 uint64_t RecordLimit(const InputFormat& format);
 
 // The format that `traits` turn the user's choice into: the lab form takes
-// whole files.
+// whole files, and code that asks for fields takes tables.
 absl::StatusOr<InputFormat> FormatFor(const Traits& traits, InputFormat chosen);
 
 // About how many bytes of records `split` holds, allowing for compression.
@@ -44,13 +59,14 @@ bool IsPlainText(std::string_view head, bool is_whole_file);
 inline constexpr size_t kHeadBytes = 2 * kLineEndHorizon;  // Enough to tell.
 
 // Whether each line of such text is a record, and can be decoded by itself.
-bool EachLineStandsAlone(const InputFormat& format);
+bool EachLineStandsAlone(const InputFormat& format, std::string_view name);
 
 // Whether reading may start in the middle of `file`.
 absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format);
 
 // `format`, for text that a step has written and so has decoded already.
-InputFormat Decoded(InputFormat format);
+// Rows that it has written as `name` are in their usual form too.
+InputFormat Decoded(InputFormat format, std::string_view name = {});
 
 }  // namespace millrace
 

@@ -5,8 +5,13 @@
 #define MILLRACE_RECORDS_FORMAT_LINE_ENDS_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
+
+#include "millrace/abi.h"
+#include "records/codec/byte_source.h"
 
 namespace millrace {
 
@@ -31,6 +36,15 @@ void ReplaceLoneCarriageReturns(std::span<char> text);
 size_t RemoveCarriageReturns(std::span<char> lines);
 // Removes the marks that `cat` has left at the starts of lines.
 size_t RemoveMarks(std::span<char> lines);
+
+// Makes each of `records`, which lie in `text` with one line end after each,
+// end in LF. It moves them up, and returns the text's new size.
+size_t EndRecordsInLf(std::span<char> text, std::span<MrBytes> records);
+
+// Turns CRLF into LF in a stream, and with `lone_too` also CR.
+std::unique_ptr<Filter> MakeLineEndFilter(bool lone_too);
+
+uint64_t CountLineEnds(std::string_view text, bool may_be_lone_cr);
 
 }  // namespace millrace
 

@@ -9,7 +9,9 @@
 #include "records/codec/codec.h"
 #include "records/codec/encoding.h"
 #include "records/codec/packing.h"
+#include "records/format/delimited_records.h"
 #include "records/format/line_ends.h"
+#include "records/format/table_layout.h"
 #include "text/characters.h"
 
 namespace millrace {
@@ -28,41 +30,128 @@ void RecordCutter::Start(std::unique_ptr<ByteSource> source,
   source_ = std::move(source);
   origin_ = origin;
   offset_ = origin.offset;
-  begin_ = end_ = records_ = 0;
+  begin_ = end_ = records_ = lines_ = 0;
+  header_is_due_ = false;
   has_mac_line_ends_ = false;
   fresh_ = true;
   source_ended_ = false;
 }
 
 absl::StatusOr<bool> RecordCutter::Next(Chunk& chunk) {
-  RecordKind::Cut cut;
-  while (cut.records == 0) {
+  for (;;) {
     if (source_ == nullptr) return false;
-    MR_RETURN_IF_ERROR(Fill());
-    if (std::exchange(fresh_, false)) {
-      if (origin_.offset == 0) MR_RETURN_IF_ERROR(Unpack());
-      if (is_text_) MR_RETURN_IF_ERROR(ChooseDecoder());
-    }
-    MR_ASSIGN_OR_RETURN(cut, CutRecords());
+    MR_RETURN_IF_ERROR(std::exchange(fresh_, false) ? Begin() : Fill());
+    MR_ASSIGN_OR_RETURN(const RecordKind::Cut cut, CutRecords());
     if (source_ended_) source_ = nullptr;
+    if (is_text_) MR_RETURN_IF_ERROR(CheckUtf8(pending().substr(0, cut.bytes)));
+    Describe(cut, chunk);
+    if (cut.records == 0 && !(header_is_due_ && source_ended_)) continue;
+    header_is_due_ = false;
+    // Of a line plugin's header, nothing is left but its place among the lines.
+    if (format_.header() != InputFormat::PRESENT || layout_ ||
+        chunk.starts_file == 0)
+      return true;
+    const size_t header = kind_->FirstSize(View(chunk.text));
+    chunk.text = Bytes(View(chunk.text).substr(header));
+    chunk.starts_file = 0;
+    ++chunk.first_record;
+    if (--chunk.records > 0) return true;
   }
+}
+
+absl::StatusOr<TableLayout> RecordCutter::ReadLayout() {
+  MR_RETURN_IF_ERROR(Begin());
+  return *layout_;
+}
+
+// Makes the cut text plain, describes it, and consumes it.
+void RecordCutter::Describe(const RecordKind::Cut& cut, Chunk& chunk) {
   std::span<char> text(buffer_.get() + begin_, cut.bytes);
   if (is_text_) {
-    MR_RETURN_IF_ERROR(CheckUtf8({text.data(), text.size()}));
     if (cut.has_carriage_return) text = text.first(RemoveCarriageReturns(text));
     if (cut.may_have_mark) text = text.first(RemoveMarks(text));
+    if (IsCsv() && !cut.views.empty())
+      text = text.first(EndRecordsInLf(text, cut.views));
   }
   chunk.text = {text.data(), text.size()};
   chunk.file = Bytes(origin_.name);
-  chunk.lines_per_record = LinesPerRecord(format_);
+  chunk.lines_per_record = LinesInRecord();
   chunk.record_bytes =
       format_.records() == InputFormat::FIXED ? format_.record_bytes() : 0;
   chunk.starts_file = origin_.offset == 0 && records_ == 0 ? 1 : 0;
   chunk.first_record = records_;
   chunk.records = cut.records;
+  chunk.record_views = cut.views.empty() ? nullptr : cut.views.data();
+  chunk.record_count = cut.views.size();
+  chunk.flaws = cut.flaws;
+  chunk.lines_before = lines_;
+  chunk.counted_to = text.data();
+  chunk.layout = layout_ ? &*layout_ : nullptr;
+  chunk.csv = cut.csv;
+  if (layout_) chunk.header = layout_->header();
+  lines_ += kind_->CutsAreExact()
+                ? CountLineEnds(View(chunk.text),
+                                IsCsv() && layout_->lines_end_in_cr())
+                : cut.records;
   records_ += cut.records;
   Consume(cut.bytes);
-  return true;
+}
+
+absl::Status RecordCutter::Begin() {
+  MR_RETURN_IF_ERROR(Fill());
+  if (origin_.offset == 0) MR_RETURN_IF_ERROR(Unpack());
+  if (is_text_) MR_RETURN_IF_ERROR(ChooseDecoder());
+  if (is_text_ && NeedsPlainLineEnds(format_)) {
+    return Insert(MakeLineEndFilter(origin_.is_whole &&
+                                    HasMacLineEnds(pending(), source_ended_)));
+  }
+  if (!IsTable(format_)) return absl::OkStatus();
+  if (origin_.layout != nullptr) {
+    layout_ = *origin_.layout;
+  } else {
+    MR_ASSIGN_OR_RETURN(layout_, FindLayoutInHead());
+  }
+  kind_ = RecordKind::Of(format_, &*layout_);
+  return origin_.offset == 0 ? SkipHeader() : absl::OkStatus();
+}
+
+// It looks at the same bytes whatever the size of the reads.
+absl::StatusOr<TableLayout> RecordCutter::FindLayoutInHead() {
+  for (size_t size = kHeadBytes;; size *= 4) {
+    while (pending().size() <= size && !source_ended_)
+      MR_RETURN_IF_ERROR(Fill());
+    const bool is_whole = pending().size() <= size;
+    if (is_whole) EndLastLine();
+    MR_ASSIGN_OR_RETURN(
+        std::optional<TableLayout> layout,
+        FindLayout(format_, origin_.name,
+                   is_whole ? pending() : pending().substr(0, size), is_whole));
+    if (layout) return *std::move(layout);
+    if (size > 2 * RecordLimit(format_)) {
+      return BadInput(
+          origin_.name,
+          fmt::format(
+              "its first rows are larger than {} bytes; see --max-record",
+              RecordLimit(format_)));
+    }
+  }
+}
+
+absl::Status RecordCutter::SkipHeader() {
+  const uint64_t size = layout_->data_offset();
+  while (pending().size() < size && !source_ended_) MR_RETURN_IF_ERROR(Fill());
+  const std::string_view skipped = pending().substr(0, size);
+  lines_ = CountLineEnds(skipped, layout_->lines_end_in_cr());
+  Consume(skipped.size());
+  header_is_due_ = !layout_->header().empty() &&
+                   format_.reader() != InputFormat::TEXT_PLUGIN;
+  return absl::OkStatus();
+}
+
+// Fill has left room for this.
+void RecordCutter::EndLastLine() {
+  if (!source_ended_ || pending().empty() || pending().back() == '\n') return;
+  buffer_.get()[end_++] = '\n';
 }
 
 void RecordCutter::Consume(size_t bytes) {
@@ -193,12 +282,10 @@ absl::Status RecordCutter::MendLineEnds() {
 }
 
 absl::StatusOr<RecordKind::Cut> RecordCutter::CutRecords() {
-  if (LinesPerRecord(format_) > 0) {
-    if (is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
-    if (source_ended_ && !pending().empty() && pending().back() != '\n') {
-      buffer_.get()[end_++] = '\n';
-    }
-  }
+  if (LinesInRecord() > 0 && is_text_) MR_RETURN_IF_ERROR(MendLineEnds());
+  if (RecordEnding(format_).ends_with('\n') &&
+      format_.records() != InputFormat::DELIMITED)
+    EndLastLine();
   return kind_->WholeRecords({pending(), origin_.name, offset_, source_ended_,
                               source_->remaining().value_or(0)});
 }

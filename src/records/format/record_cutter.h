@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "base/streams.h"
@@ -25,6 +26,7 @@ class RecordCutter {
     bool is_file = false;   // So the name tells how its bytes are stored.
     uint64_t offset = 0;    // In the file. A record starts there.
     bool is_whole = true;
+    const TableLayout* layout = nullptr;  // For a table that is not whole.
   };
 
   // Chunks are about `chunk_bytes` long, unless a record is longer. With a null
@@ -37,6 +39,12 @@ class RecordCutter {
   // before the first Start.
   absl::StatusOr<bool> Next(Chunk& chunk);
 
+  // In place of Next, for a table: reads no more than its layout.
+  absl::StatusOr<TableLayout> ReadLayout();
+
+  // Leaves the rest of the stream unread.
+  void Stop() { source_ = nullptr; }
+
   // Whether it has read all of the stream.
   bool ended() const { return source_ == nullptr; }
 
@@ -48,12 +56,24 @@ class RecordCutter {
   std::string_view pending() const {
     return {buffer_.get() + begin_, end_ - begin_};
   }
+  bool IsCsv() const {
+    return layout_ && layout_->records() != InputFormat::JSONL;
+  }
+  uint32_t LinesInRecord() const {
+    return layout_ && !IsCsv() ? 1 : LinesPerRecord(format_);
+  }
   void Consume(size_t bytes);
+  void EndLastLine();
   absl::Status Fill();
   // Puts `filter` in front of all that is not yet consumed.
   absl::Status Insert(std::unique_ptr<Filter> filter);
+  // Sets up all that follows from the first bytes of a stream.
+  absl::Status Begin();
   absl::Status Unpack();
   absl::Status ChooseDecoder();
+  absl::StatusOr<TableLayout> FindLayoutInHead();
+  absl::Status SkipHeader();
+  void Describe(const RecordKind::Cut& cut, Chunk& chunk);
   absl::Status CheckUtf8(std::string_view text) const;
   absl::Status MendLineEnds();
 
@@ -63,7 +83,7 @@ class RecordCutter {
   const InputFormat& format_;
   WindowRoom* const room_;
   const size_t chunk_bytes_;
-  const std::unique_ptr<RecordKind> kind_;
+  std::unique_ptr<RecordKind> kind_;
   const bool is_text_;  // Neither binary nor raw.
 
   std::unique_ptr<char, Free> buffer_;
@@ -75,6 +95,10 @@ class RecordCutter {
   Origin origin_;
   uint64_t offset_ = 0;  // Of pending() in the file, once that is decoded.
   uint64_t records_ = 0;
+  uint64_t lines_ =
+      0;  // Before pending(), for a table and for records with views.
+  std::optional<TableLayout> layout_;
+  bool header_is_due_ = false;  // No chunk has told of it yet.
   bool has_mac_line_ends_ = false;
   bool fresh_ = false;  // Nothing was read yet.
   bool source_ended_ = false;

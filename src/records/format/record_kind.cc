@@ -6,6 +6,8 @@
 #include <array>
 
 #include "base/status.h"
+#include "records/format/csv_records.h"
+#include "records/format/delimited_records.h"
 #include "records/format/format.h"
 #include "records/format/line_ends.h"
 #include "text/scan.h"
@@ -15,22 +17,6 @@ namespace {
 
 using Starts = absl::StatusOr<std::vector<uint64_t>>;
 using LineCounter = std::function<absl::StatusOr<uint64_t>()>;
-
-std::vector<uint64_t> Every(uint64_t step, uint64_t size) {
-  std::vector<uint64_t> starts = {0};
-  while (starts.back() + step < size) starts.push_back(starts.back() + step);
-  return starts;
-}
-
-absl::Status TooLarge(std::string_view file, std::string_view record,
-                      uint64_t limit) {
-  return BadInput(
-      file,
-      fmt::format("{} is larger than {} bytes; {}", record, limit,
-                  limit < MachineRecordLimit()
-                      ? "--max-record raises the limit"
-                      : "--max-record cannot go past half of the memory"));
-}
 
 absl::Status CutShort(std::string_view file, uint64_t offset, uint32_t wanted,
                       std::string_view unit) {
@@ -42,9 +28,10 @@ absl::Status CutShort(std::string_view file, uint64_t offset, uint32_t wanted,
 class Lines final : public RecordKind {
  public:
   explicit Lines(const InputFormat& format)
-      : lines_(LinesPerRecord(format)), limit_(RecordLimit(format)) {}
+      : lines_(std::max(LinesPerRecord(format), 1U)),
+        limit_(RecordLimit(format)) {}
 
-  absl::StatusOr<Cut> WholeRecords(const Text& text) const override {
+  absl::StatusOr<Cut> WholeRecords(const Text& text) override {
     if (text.bytes.size() > limit_) MR_RETURN_IF_ERROR(CheckSizes(text));
     std::string_view lines = text.bytes.substr(0, WholeLinesSize(text.bytes));
     const LineCensus census = CountLines(lines);
@@ -67,11 +54,6 @@ class Lines final : public RecordKind {
       size = std::min(text.find('\n', size), text.size() - 1) + 1;
     }
     return size;
-  }
-
-  absl::Status CheckSize(std::string_view /*file*/,
-                         uint64_t /*size*/) const override {
-    return absl::OkStatus();
   }
 
   // Only counting from the top can tell where a record of several lines starts.
@@ -104,35 +86,18 @@ class Lines final : public RecordKind {
 
   std::string Describe(const Piece& piece, uint64_t ordinal,
                        const LineCounter& lines_before) const override {
-    const uint64_t line = ordinal * lines_ + 1;
-    const absl::StatusOr<uint64_t> before = lines_before();
-    if (before.ok()) return fmt::format("{}:{}", piece.name(), *before + line);
-    return fmt::format("{}, line {} after offset {}", piece.name(), line,
-                       piece.offset());
+    return RecordKind::Describe(piece, ordinal * lines_, lines_before);
   }
 
  private:
-  absl::StatusOr<uint64_t> NextStart(const StoredFile& file, uint64_t offset,
-                                     uint64_t give_up) const override {
-    std::array<char, 4096> buffer;
-    for (uint64_t at = offset - 1; at < give_up; at += buffer.size()) {
-      MR_ASSIGN_OR_RETURN(const std::string_view text, file.Read(at, buffer));
-      const size_t newline = text.find('\n');
-      if (newline != std::string_view::npos) return at + newline + 1;
-    }
-    return give_up;
-  }
-
   absl::Status CheckSizes(const Text& text) const {
     for (std::string_view rest = text.bytes; rest.size() > limit_;) {
-      const uint64_t offset = text.offset + text.bytes.size() - rest.size();
+      const size_t at = text.bytes.size() - rest.size();
       std::string_view record = rest.substr(0, FirstSize(rest));
       rest.remove_prefix(record.size());
       if (record.ends_with('\n')) record.remove_suffix(1);
       if (record.ends_with('\r')) record.remove_suffix(1);
-      if (record.size() <= limit_) continue;
-      return TooLarge(text.file, fmt::format("the record at offset {}", offset),
-                      limit_);
+      if (record.size() > limit_) return TooLarge(text, at, limit_);
     }
     return absl::OkStatus();
   }
@@ -146,7 +111,7 @@ class FixedRecords final : public RecordKind {
   explicit FixedRecords(const InputFormat& format)
       : size_(format.record_bytes()) {}
 
-  absl::StatusOr<Cut> WholeRecords(const Text& text) const override {
+  absl::StatusOr<Cut> WholeRecords(const Text& text) override {
     if (text.is_last) {
       MR_RETURN_IF_ERROR(CheckSize(text.file, text.offset + text.bytes.size()));
     }
@@ -196,15 +161,13 @@ class WholeFiles final : public RecordKind {
   explicit WholeFiles(const InputFormat& format)
       : limit_(RecordLimit(format)) {}
 
-  absl::StatusOr<Cut> WholeRecords(const Text& text) const override {
+  absl::StatusOr<Cut> WholeRecords(const Text& text) override {
     const size_t size = text.bytes.size();
     MR_RETURN_IF_ERROR(CheckSize(text.file, size + text.least_to_follow));
     return text.is_last
                ? Cut{.bytes = size, .records = 1, .may_have_mark = true}
                : Cut{};
   }
-
-  size_t FirstSize(std::string_view text) const override { return text.size(); }
 
   absl::Status CheckSize(std::string_view file, uint64_t size) const override {
     if (size <= limit_) return absl::OkStatus();
@@ -236,12 +199,18 @@ class WholeFiles final : public RecordKind {
 
 }  // namespace
 
-std::unique_ptr<RecordKind> RecordKind::Of(const InputFormat& format) {
+std::unique_ptr<RecordKind> RecordKind::Of(const InputFormat& format,
+                                           const TableLayout* layout) {
+  if (layout != nullptr && layout->records() != InputFormat::JSONL)
+    return MakeCsvRecords(format, *layout);
   switch (format.records()) {
     case InputFormat::FIXED:
       return std::make_unique<FixedRecords>(format);
     case InputFormat::WHOLE_FILE:
       return std::make_unique<WholeFiles>(format);
+    case InputFormat::PARAGRAPHS:
+    case InputFormat::DELIMITED:
+      return MakeDelimitedRecords(format);
     default:
       return std::make_unique<Lines>(format);
   }
@@ -255,6 +224,49 @@ absl::StatusOr<uint64_t> RecordKind::Align(const StoredFile& file,
   if (offset >= give_up) return give_up;
   MR_ASSIGN_OR_RETURN(const uint64_t start, NextStart(file, offset, give_up));
   return std::min(start, give_up);
+}
+
+std::string RecordKind::Describe(const Piece& piece, uint64_t ordinal,
+                                 const LineCounter& lines_before) const {
+  const absl::StatusOr<uint64_t> before = lines_before();
+  if (before.ok())
+    return fmt::format("{}:{}", piece.name(), *before + ordinal + 1);
+  return fmt::format("{}, line {} after offset {}", piece.name(), ordinal + 1,
+                     piece.offset());
+}
+
+std::vector<uint64_t> RecordKind::Every(uint64_t step, uint64_t size) {
+  std::vector<uint64_t> starts = {0};
+  while (starts.back() + step < size) starts.push_back(starts.back() + step);
+  return starts;
+}
+
+absl::Status RecordKind::TooLarge(std::string_view file,
+                                  std::string_view record, uint64_t limit) {
+  return BadInput(
+      file,
+      fmt::format("{} is larger than {} bytes; {}", record, limit,
+                  limit < MachineRecordLimit()
+                      ? "--max-record raises the limit"
+                      : "--max-record cannot go past half of the memory"));
+}
+
+absl::Status RecordKind::TooLarge(const Text& text, size_t at, uint64_t limit) {
+  return TooLarge(text.file,
+                  fmt::format("the record at offset {}", text.offset + at),
+                  limit);
+}
+
+absl::StatusOr<uint64_t> RecordKind::NextStart(const StoredFile& file,
+                                               uint64_t offset,
+                                               uint64_t give_up) const {
+  std::array<char, 4096> buffer;
+  for (uint64_t at = offset - 1; at < give_up; at += buffer.size()) {
+    MR_ASSIGN_OR_RETURN(const std::string_view text, file.Read(at, buffer));
+    const size_t newline = text.find('\n');
+    if (newline != std::string_view::npos) return at + newline + 1;
+  }
+  return give_up;
 }
 
 }  // namespace millrace

@@ -50,9 +50,14 @@ class PieceReader {
         cutter_(spec.input_format(), room, chunk_bytes) {}
 
   // Whether Select may start anywhere in the file that is open.
-  absl::StatusOr<bool> CanSeek() const {
+  absl::StatusOr<bool> CanSeek() {
     if (!kind_->CanSeek()) return false;
-    return CanCut(*file_, spec_.input_format());
+    MR_ASSIGN_OR_RETURN(const bool can_cut,
+                        CanCut(*file_, spec_.input_format()));
+    if (can_cut && IsTable(spec_.input_format()) && !layout_) {
+      MR_ASSIGN_OR_RETURN(layout_, ReadLayout(*file_, spec_.input_format()));
+    }
+    return can_cut;
   }
   absl::StatusOr<uint64_t> Align(uint64_t offset, uint64_t give_up) const {
     return kind_->Align(*file_, offset, give_up);
@@ -64,6 +69,8 @@ class PieceReader {
   absl::Status Open(int index) {
     const Piece& piece = split_.pieces(index);
     MR_ASSIGN_OR_RETURN(file_, finder_.Open(piece));
+    layout_.reset();
+    if (piece.has_layout()) layout_ = piece.layout();
     chunk_.input = piece.input();
     chunk_.piece = index;
     chunk_.piece_offset = piece.offset();
@@ -81,16 +88,19 @@ class PieceReader {
       const uint64_t give_up = limit + RecordLimit(spec_.input_format()) + 2;
       MR_ASSIGN_OR_RETURN(end, Align(limit, give_up));
     }
-    cutter_.Start(std::make_unique<FileRange>(*file_, begin, end, progress_),
-                  {.name = piece().name(),
-                   .is_file = true,
-                   .offset = begin,
-                   .is_whole = begin == 0 && end == piece().stamp().size()});
+    Start(begin, end);
     return end;
   }
+
   absl::Status SelectAll() {
-    return Select(piece().offset(), EndOf(piece())).status();
+    if (!RecordKind::Of(spec_.input_format(), layout())->CutsAreExact()) {
+      return Select(piece().offset(), EndOf(piece())).status();
+    }
+    Start(piece().offset(), EndOf(piece()));
+    return absl::OkStatus();
   }
+
+  void SkipSelection() { cutter_.Stop(); }
 
   // Null at the end of the selection.
   absl::StatusOr<const Chunk*> Next() {
@@ -98,7 +108,8 @@ class PieceReader {
     const absl::StatusOr<bool> found = cutter_.Next(chunk_);
     // A check follows the first read, before the user's code sees any of it,
     // and the last. It also explains whatever else went wrong.
-    if (!found.ok() || chunk_.first_record == 0 || cutter_.ended()) {
+    if (std::exchange(is_first_read_, false) || !found.ok() ||
+        cutter_.ended()) {
       MR_RETURN_IF_ERROR(file_->CheckUnchanged());
     }
     MR_RETURN_IF_ERROR(found.status());
@@ -106,6 +117,18 @@ class PieceReader {
   }
 
  private:
+  const TableLayout* layout() const { return layout_ ? &*layout_ : nullptr; }
+
+  void Start(uint64_t begin, uint64_t end) {
+    cutter_.Start(std::make_unique<FileRange>(*file_, begin, end, progress_),
+                  {.name = piece().name(),
+                   .is_file = true,
+                   .offset = begin,
+                   .is_whole = begin == 0 && end == piece().stamp().size(),
+                   .layout = layout()});
+    is_first_read_ = true;
+  }
+
   const StepSpec& spec_;
   const Split& split_;
   Progress& progress_;
@@ -113,6 +136,8 @@ class PieceReader {
   const std::unique_ptr<RecordKind> kind_ =
       RecordKind::Of(spec_.input_format());
   std::optional<StoredFile> file_;
+  std::optional<TableLayout> layout_;
+  bool is_first_read_ = false;
   RecordCutter cutter_;
   Chunk chunk_{};
 };
@@ -132,6 +157,8 @@ class SplitReader : public ChunkSource {
       MR_RETURN_IF_ERROR(reader_.SelectAll());
     }
   }
+
+  void SkipPiece() override { reader_.SkipSelection(); }
 
  private:
   PieceReader reader_;
@@ -265,9 +292,15 @@ absl::StatusOr<uint64_t> CountLinesBefore(const StepSpec& spec,
   MR_ASSIGN_OR_RETURN(const StoredFile file,
                       InputFinder(spec.working_dir()).Open(piece));
   Progress unwatched;
-  FileRange source(file, 0, piece.offset() - 1, unwatched);
+  // Where cuts are not exact, the line that holds the byte before the piece
+  // goes on into it.
+  const bool is_exact =
+      RecordKind::Of(spec.input_format(),
+                     piece.has_layout() ? &piece.layout() : nullptr)
+          ->CutsAreExact();
+  uint64_t lines = is_exact ? 0 : 1;
+  FileRange source(file, 0, piece.offset() - lines, unwatched);
   std::string buffer(kReadBytes, '\0');
-  uint64_t lines = 1;  // The one that holds the byte before the piece.
   while (source.remaining() > 0U) {
     MR_ASSIGN_OR_RETURN(const size_t count, source.Read(buffer));
     lines += CountLines({buffer.data(), count}).newlines;
@@ -304,6 +337,15 @@ std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
                                        std::string_view bytes,
                                        WindowRoom* room) {
   return std::make_unique<SourceReader>(format, name, SourceOf(bytes), room);
+}
+
+absl::StatusOr<TableLayout> ReadLayout(const StoredFile& file,
+                                       const InputFormat& format) {
+  Progress unwatched;
+  RecordCutter cutter(format, nullptr);
+  cutter.Start(std::make_unique<FileRange>(file, 0, file.size(), unwatched),
+               {.name = file.name(), .is_file = true});
+  return cutter.ReadLayout();
 }
 
 std::string RecordPlaces::Describe(const RecordId& record) const {

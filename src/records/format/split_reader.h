@@ -15,12 +15,14 @@
 #include "proto/job.pb.h"
 #include "proto/task.pb.h"
 #include "records/codec/byte_source.h"
+#include "store/stored_file.h"
 
 namespace millrace {
 
 // The arguments of each of these must outlive its result. Bad or changed input
-// is kInvalidArgument and names the file. Only an empty file read whole gives
-// an empty chunk. With a null `room`, decompression may take any memory.
+// is kInvalidArgument and names the file. Only an empty file read whole, or a
+// table with nothing but its header, gives an empty chunk. With a null `room`,
+// decompression may take any memory.
 
 // Ticks `progress` with the bytes read from disk.
 std::unique_ptr<ChunkSource> ReadSplit(const StepSpec& spec, const Split& split,
@@ -42,6 +44,10 @@ std::unique_ptr<ChunkSource> ReadBytes(const InputFormat& format,
                                        std::string_view name,
                                        std::string_view bytes,
                                        WindowRoom* room = nullptr);
+
+// Of a table.
+absl::StatusOr<TableLayout> ReadLayout(const StoredFile& file,
+                                       const InputFormat& format);
 
 // Gives the places of a split's records for messages, such as
 // "logs/a.txt:1207".

@@ -27,6 +27,7 @@ class Lister {
  public:
   Lister(const InputList& list, const std::string& spool_dir)
       : own_{RealPath(list.output_dir), RealPath(list.report)},
+        filter_(list.filter),
         spool_dir_(spool_dir) {}
 
   absl::Status Add(const std::string& name) {
@@ -84,7 +85,7 @@ class Lister {
   }
 
   absl::Status AddFolder(const std::string& name) {
-    MR_ASSIGN_OR_RETURN(Walk walk, WalkFolder(name, own_));
+    MR_ASSIGN_OR_RETURN(Walk walk, WalkFolder(name, own_, filter_));
     std::vector<FoundFile>& files = walk.files;
     listing_.hidden += walk.hidden;
     listing_.walks_output_dir |= walk.has_output_dir;
@@ -118,6 +119,7 @@ class Lister {
   }
 
   const OwnPlaces own_;
+  const NameFilter& filter_;
   const std::string& spool_dir_;
   Listing listing_;
   absl::flat_hash_map<FoundFile::Id, uint32_t> last_input_of_;

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "proto/job.pb.h"
+#include "store/walk.h"
 
 namespace millrace {
 
@@ -20,6 +21,7 @@ struct InputList {
   // What the job itself writes, for walks to leave out. Either may be empty.
   std::string output_dir;
   std::string report;
+  NameFilter filter;  // For walks.
 };
 
 struct Listing {

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "records/codec/packing.h"
 #include "records/format/format.h"
 #include "records/format/record_kind.h"
+#include "records/format/split_reader.h"
 #include "text/file_names.h"
 
 namespace millrace {
@@ -37,7 +39,7 @@ uint64_t EvenSize(uint64_t total, uint64_t most) {
   return DivideUp(total, 4 * std::max<uint64_t>(DivideUp(total, 4 * most), 1));
 }
 
-absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
+absl::StatusOr<std::vector<uint64_t>> FindCuts(Piece& file,
                                                const InputFormat& format,
                                                uint64_t count,
                                                Progress& progress) {
@@ -48,20 +50,30 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(const Piece& file,
     return BadInput(file.name(),
                     "it makes over a million tasks; raise --split-size");
   }
-  return RecordKind::Of(format)->FindCuts(
-      stored, DivideUp(file.length(), count), progress);
+  if (IsTable(format)) {
+    MR_ASSIGN_OR_RETURN(*file.mutable_layout(), ReadLayout(stored, format));
+  }
+  return RecordKind::Of(format, file.has_layout() ? &file.layout() : nullptr)
+      ->FindCuts(stored, DivideUp(file.length(), count), progress);
+}
+
+// Whether a command might take the first line of any piece for a header.
+bool MayHaveHeader(const Piece& file, const Traits& traits,
+                   const InputFormat& format) {
+  return traits.whole_tables() && format.header() == InputFormat::UNSAID &&
+         (IsTable(format) || (LinesPerRecord(format) > 0 &&
+                              (file.is_table() || IsTableName(file.name()))));
 }
 
 // Cuts each file into even pieces of at most `size`, with `slack` bytes more
 // among them.
 absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
                                                  const Traits& traits,
+                                                 const InputFormat& format,
                                                  uint64_t size, uint64_t slack,
                                                  const CutFinder& find_cuts) {
   const auto stays_whole = [&](const Piece& file) {
-    return file.length() <= size + slack ||
-           (traits.whole_tables() &&
-            (file.is_table() || IsTableName(file.name())));
+    return file.length() <= size + slack || MayHaveHeader(file, traits, format);
   };
   if (std::ranges::all_of(files, stays_whole)) return files;
   std::vector<Piece> pieces;
@@ -80,6 +92,29 @@ absl::StatusOr<std::vector<Piece>> CutLargeFiles(std::vector<Piece> files,
     }
   }
   return pieces;
+}
+
+// For a table that is worth cutting, and would be if the job knew of its
+// header.
+void HintAtWholeTable(const std::vector<Split>& splits, const Traits& traits,
+                      const InputFormat& format, uint64_t split_bytes,
+                      uint32_t wanted_splits) {
+  constexpr uint64_t kWorthAHint = 4 << 20;
+  const uint64_t large = split_bytes > 0                 ? split_bytes
+                         : splits.size() < wanted_splits ? kWorthAHint
+                                                         : 2 * kLargestSplit;
+  for (const Split& split : splits) {
+    for (const Piece& file : split.pieces()) {
+      if (file.length() <= large || !MayHaveHeader(file, traits, format) ||
+          CodecOf(file.name()) != CODEC_NONE)
+        continue;
+      return LogWarning(
+          fmt::format("{} may have a header, so one mapper reads all of it; "
+                      "give --header or "
+                      "--no-header to share it out",
+                      file.name()));
+    }
+  }
 }
 
 // Fills splits up to about `target`, but makes `fewest` if there are as many
@@ -121,12 +156,15 @@ absl::StatusOr<std::vector<Split>> PlanSplits(
                   [](const Piece& file) { return file.repeat(); });
   }
   Progress unwatched;
-  return CutAndPack(std::move(listing.files), traits, format, split_bytes,
-                    wanted_splits, [&](const Piece& file, uint64_t count) {
-                      return FindCuts(
-                          file, format, count,
-                          progress != nullptr ? *progress : unwatched);
-                    });
+  MR_ASSIGN_OR_RETURN(
+      std::vector<Split> splits,
+      CutAndPack(std::move(listing.files), traits, format, split_bytes,
+                 wanted_splits, [&](Piece& file, uint64_t count) {
+                   return FindCuts(file, format, count,
+                                   progress != nullptr ? *progress : unwatched);
+                 }));
+  HintAtWholeTable(splits, traits, format, split_bytes, wanted_splits);
+  return splits;
 }
 
 absl::StatusOr<std::vector<Split>> CutAndPack(
@@ -146,9 +184,9 @@ absl::StatusOr<std::vector<Split>> CutAndPack(
                       : std::clamp(share, kSmallestSplit, kLargestSplit);
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
-  MR_ASSIGN_OR_RETURN(
-      std::vector<Piece> pieces,
-      CutLargeFiles(std::move(files), traits, target, slack, find_cuts));
+  MR_ASSIGN_OR_RETURN(std::vector<Piece> pieces,
+                      CutLargeFiles(std::move(files), traits, format, target,
+                                    slack, find_cuts));
   // Many files of a large input are packed as usual, so that keys repeat in
   // each.
   const bool keep_apart =

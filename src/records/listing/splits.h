@@ -25,8 +25,9 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               Progress* progress = nullptr);
 
 // Where the pieces of `file` start, if it is to be cut into `count` even ones.
+// It may add to `file` what each of them needs to know.
 using CutFinder = std::function<absl::StatusOr<std::vector<uint64_t>>(
-    const Piece& file, uint64_t count)>;
+    Piece& file, uint64_t count)>;
 
 // The part of PlanSplits that reads nothing.
 absl::StatusOr<std::vector<Split>> CutAndPack(

@@ -370,7 +370,7 @@ function show(snapshot) {
   rows = packRows();
   byId('program').textContent = job.program;
   byId('overview').textContent =
-    `${new Date(job.date).toLocaleString()} · ${duration(job.elapsed)} · output folder: ${job.output_dir}`;
+    `${new Date(job.date).toLocaleString()} · ${duration(job.elapsed)} · output: ${job.output_dir}`;
   byId('phases').replaceChildren(...job.steps.map(stepRow));
   showFindings();
   showFailures();

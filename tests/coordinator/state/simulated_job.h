@@ -40,8 +40,12 @@ class SimulatedJob {
       has_join |= step.reads_size() > 1;
       if (Below(5) == 0) step.add_splits()->add_pieces()->set_length(100);
     }
-    for (StepPlan& step : *made.mutable_steps())
+    for (StepPlan& step : *made.mutable_steps()) {
       step.set_split_bytes(2 * kPartBytes);
+      Traits& traits = *step.mutable_program()->mutable_traits();
+      traits.set_takes_rows(Below(4) == 0);
+      traits.set_column_need(Traits::ALL_COLUMNS);
+    }
     for (int first = 0; first < made.steps_size(); ++first) {
       if (Below(3) > 0) continue;
       const int last = first + Below(std::min(2, made.steps_size() - first));

@@ -212,10 +212,19 @@ class Simulation {
       return report;
     }
     Success& success = *report.outcome.mutable_success();
+    if (task.sink().sample().of_columns()) {
+      success.add_columns()->add_names(fmt::format("column {}", task.index()));
+    } else if (task.has_step() && !IsSetUp(task)) {
+      // No task may run before the columns are known, or after they are
+      // forgotten.
+      EXPECT_EQ(task.columns_size(),
+                job_.plan->steps(task.step()).program().traits().takes_rows()
+                    ? 1
+                    : 0);
+    }
     if (task.sink().has_sample())
       success.add_sample()->set_key(std::to_string(Below(100)));
-    if (task.sink().has_sample() || task.source_case() == Task::SOURCE_NOT_SET)
-      return report;
+    if (task.sink().has_sample() || IsSetUp(task)) return report;
 
     success = job_.Compute(task, inputs);
     if (task.sink().has_partitions()) report.server = worker.server;
@@ -262,10 +271,10 @@ class Simulation {
     chores_.clear();
     running_.clear();
     winners_.clear();
-    const JobHistory history = *ReadJournal(places_.journal());
+    JobHistory history = *ReadJournal(places_.journal());
     JournalWriter journal = *JournalWriter::Open(places_.journal(), history);
     if (!history.request) journal.Add(request_);
-    if (history.plan == nullptr) journal.Add(*job_.plan);
+    if (history.plan == nullptr) journal.Add(*(history.plan = job_.plan));
     EXPECT_OK(journal.Flush());
     const auto report_loss = [this, epoch = epoch_](const OutputLost& lost) {
       Within(0.1, [=, this] {

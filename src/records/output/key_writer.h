@@ -1,0 +1,60 @@
+// Sorts the lines or rows of a task by their first field, for --output-by-key.
+
+#ifndef MILLRACE_RECORDS_OUTPUT_KEY_WRITER_H_
+#define MILLRACE_RECORDS_OUTPUT_KEY_WRITER_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/streams.h"
+#include "proto/job.pb.h"
+#include "records/rows/json_walker.h"
+#include "text/csv_scan.h"
+
+namespace millrace {
+
+// Writes the file that store/keyed_files.h describes.
+class KeyWriter : public ByteSink {
+ public:
+  // The arguments must outlive it.
+  KeyWriter(const StepSpec& spec, ByteSink& out) : spec_(spec), out_(out) {}
+
+  absl::Status Start();
+  // Before any rows.
+  absl::Status SetHeader(std::string_view header, std::string first_column);
+  // The text may be cut anywhere.
+  absl::Status Write(std::string_view text) override;
+  absl::Status Finish();
+
+ private:
+  struct Key {
+    std::string folder;
+    std::string waiting;
+  };
+
+  absl::Status TakeRecords();
+  absl::StatusOr<size_t> TakeCsv(std::string_view text);
+  absl::StatusOr<size_t> TakeLines(std::string_view text);
+  // `column` is empty for a line.
+  absl::Status Add(std::string_view column, std::string_view key,
+                   std::string_view record);
+  absl::Status Flush();
+  absl::Status WriteSegment(std::string_view folder, std::string_view text);
+
+  const StepSpec& spec_;
+  ByteSink& out_;
+  std::string column_ = "1";
+  std::string text_;      // Not yet sorted.
+  size_t left_over_ = 0;  // Of it, after the last try.
+  std::unordered_map<std::string, Key> keys_;
+  std::string lookup_;
+  size_t waiting_ = 0;
+  CsvIndex index_;
+  std::unique_ptr<JsonWalker> json_;
+};
+
+}  // namespace millrace
+
+#endif  // MILLRACE_RECORDS_OUTPUT_KEY_WRITER_H_

@@ -1,0 +1,264 @@
+#include "records/rows/csv_rows.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/log.h"
+#include "base/status.h"
+#include "millrace/cell_text.h"
+#include "records/format/table_layout.h"
+#include "records/rows/json_walker.h"
+#include "spdlog/fmt/fmt.h"
+#include "text/column_names.h"
+#include "text/csv_scan.h"
+
+namespace millrace {
+namespace {
+
+constexpr size_t kNoColumn = SIZE_MAX;
+
+class CsvParser final : public RowParser {
+ public:
+  explicit CsvParser(const InputFormat& format) : format_(format) {}
+
+  absl::Status StartPiece(const Chunk& first, RowPlan& plan) override {
+    plan_ = &plan;
+    const TableLayout& layout = *first.layout;
+    separator_ = static_cast<char>(layout.separator());
+    const std::vector<std::string> columns(layout.columns().begin(),
+                                           layout.columns().end());
+    width_ = columns.size();
+    if (plan.checks_utf8 && !IsUtf8(layout.header()))
+      return BadInput(View(first.file), kNotUtf8);
+    picks_.clear();
+    copies_.clear();
+    for (size_t i = 0; i < plan.wanted.size() && width_ > 0; ++i) {
+      const WantedField& wanted = plan.wanted[i];
+      if (wanted.kind != WantedField::Kind::kField) {
+        if (wanted.IsFor(plan.input)) copies_.push_back(PlanCopy(i, columns));
+        continue;
+      }
+      if (!wanted.IsFor(plan.input)) continue;
+      const std::vector<size_t> found = FindColumns(columns, wanted.names[0]);
+      if (found.size() != 1)
+        return BadInput(View(first.file),
+                        Complain(wanted.names[0], found, columns, layout));
+      picks_.push_back(
+          {i, found[0], layout.field_kinds(static_cast<int>(found[0]))});
+      plan.seen[i] = 1;
+    }
+    return absl::OkStatus();
+  }
+
+  void StartChunk(const Chunk& chunk) override {
+    text_ = View(chunk.text);
+    index_ = chunk.csv;
+    flaws_ = chunk.flaws;
+    odd_ = index_->odd;
+    record_ = start_ = 0;
+    is_utf8_ = !plan_->checks_utf8 || IsUtf8(text_);
+  }
+
+  void Fill(RowBatch& batch) override {
+    const uint32_t* const through = index_->fields_through.data();
+    const uint32_t* const all_ends = index_->field_ends.data();
+    const bool has_other_inputs =
+        picks_.size() + copies_.size() < plan_->wanted.size();
+    for (; record_ < index_->records && !batch.IsFull(); ++record_) {
+      const uint32_t first = record_ > 0 ? through[record_ - 1] : 0;
+      const size_t count = through[record_] - first;
+      const Record record = {all_ends + first, start_};
+      const size_t end = record.ends[count - 1];
+      const std::string_view text(&text_[start_], end - start_);
+      start_ = AfterLineEnd(text_, end);
+      const bool is_odd = !odd_.empty() && odd_.front().record == record_;
+      if (count != width_ || text.size() < count || is_odd || !is_utf8_)
+          [[unlikely]] {
+        if (is_odd) odd_ = odd_.subspan(1);
+        if (!CheckUnusual(text, count, batch)) continue;
+      }
+      MrField* const fields = batch.AddRow(text);
+      if (has_other_inputs)
+        std::fill_n(fields, plan_->wanted.size(),
+                    FieldOf(text.substr(0, 0), MR_FIELD_NULL));
+      for (const Pick& pick : picks_)
+        fields[pick.wanted] =
+            Unquoted(Raw(record, pick.column), pick.kind, batch);
+      for (const Copy& copy : copies_)
+        fields[copy.wanted] = Copied(record, copy, is_odd, batch);
+    }
+  }
+
+ private:
+  struct Record {
+    const uint32_t* ends;
+    size_t start;
+  };
+
+  struct Pick {
+    size_t wanted;
+    size_t column;
+    uint32_t kind;
+  };
+
+  struct Copy {
+    size_t wanted;
+    std::vector<size_t> columns;
+    std::vector<std::string> json_keys;
+    bool keeps_spelling;  // The output is separated and quoted as the file is.
+    bool is_one_run;      // The columns are neighbours, in order.
+  };
+
+  static std::string Complain(const std::string& name,
+                              const std::vector<size_t>& found,
+                              const std::vector<std::string>& columns,
+                              const TableLayout& layout) {
+    return fmt::format("it has {} {}; its columns are {}{}",
+                       found.empty() ? "no column" : "several columns named",
+                       Quoted(name), ListColumns(columns),
+                       layout.has_title() ? " (the text above those was taken "
+                                            "for a title; if it is the header, "
+                                            "give --separator)"
+                       : columns.size() == 1
+                           ? " (if that is several, give --separator)"
+                           : "");
+  }
+
+  Copy PlanCopy(size_t index, const std::vector<std::string>& own) const {
+    const WantedField& wanted = plan_->wanted[index];
+    const bool is_json = sdk::detail::IsJson(plan_->row_format);
+    Copy copy = {index};
+    if (wanted.kind == WantedField::Kind::kWholeRow && is_json) {
+      for (size_t i = 0; i < own.size(); ++i) copy.columns.push_back(i);
+      copy.json_keys = sdk::detail::JsonKeys(own);
+      return copy;
+    }
+    std::vector<size_t> column_at(plan_->columns.size() + 1, kNoColumn);
+    const std::vector<size_t> places =
+        MatchColumns(own, plan_->columns, /*exact=*/false);
+    for (size_t i = 0; i < own.size(); ++i) column_at[places[i]] = i;
+    for (const int64_t source : wanted.sources)
+      copy.columns.push_back(source < 0 ? kNoColumn : column_at[source]);
+    if (is_json) copy.json_keys = sdk::detail::JsonKeys(wanted.names);
+    copy.keeps_spelling =
+        !is_json && !format_.no_quotes() &&
+        sdk::detail::SeparatorOf(plan_->row_format)[0] == separator_;
+    copy.is_one_run =
+        !copy.columns.empty() && copy.columns[0] != kNoColumn &&
+        std::ranges::adjacent_find(copy.columns, [](size_t a, size_t b) {
+          return b != a + 1;
+        }) == copy.columns.end();
+    return copy;
+  }
+
+  // Whether the record is a row after all. If not, it is blank or gets a flaw.
+  bool CheckUnusual(std::string_view text, size_t count, RowBatch& batch) {
+    std::string flaw;
+    if (!flaws_.empty() && flaws_.front().record == record_) {
+      flaw = flaws_.front().message;
+      flaws_ = flaws_.subspan(1);
+    } else if (text.size() < count ||
+               (count != width_ &&
+                text.find_first_not_of(std::string{' ', '\t', separator_}) ==
+                    std::string_view::npos)) {
+      return false;
+    } else if (count != width_) {
+      flaw = fmt::format(
+          "the row has {} field{}, and the {} has {}, with {} between them: {}",
+          count, count == 1 ? "" : "s",
+          format_.header() == InputFormat::ABSENT ? "first" : "header", width_,
+          NameOfSeparator(separator_), Quoted(text));
+    } else if (!is_utf8_ && !IsUtf8(text)) {
+      flaw = kNotUtf8;
+    } else {
+      return true;
+    }
+    batch.AddRow(text);
+    batch.AddFlaw(std::move(flaw));
+    return false;
+  }
+
+  // The columns from `first` to `last`, as they are written.
+  std::string_view Raw(const Record& record, size_t first, size_t last) const {
+    const size_t start = first > 0 ? record.ends[first - 1] + 1 : record.start;
+    return {&text_[start], record.ends[last] - start};
+  }
+  std::string_view Raw(const Record& record, size_t column) const {
+    return Raw(record, column, column);
+  }
+
+  MrField Unquoted(std::string_view raw, uint32_t kind, RowBatch& batch) {
+    if (*raw.data() != '"' || format_.no_quotes()) return FieldOf(raw, kind);
+    if (raw.find('"', 1) == raw.size() - 1)
+      return FieldOf(raw.substr(1, raw.size() - 2), kind);
+    unquoted_.clear();
+    AppendUnquoted(raw, unquoted_);
+    return batch.Keep(unquoted_, kind);
+  }
+
+  MrField Copied(const Record& record, const Copy& copy, bool is_odd,
+                 RowBatch& batch) {
+    const bool as_it_is = copy.keeps_spelling && !is_odd;
+    if (as_it_is && copy.is_one_run)
+      return FieldOf(Raw(record, copy.columns.front(), copy.columns.back()),
+                     MR_FIELD_TEXT);
+    cells_.clear();
+    for (size_t i = 0; i < copy.columns.size(); ++i) {
+      if (i > 0) cells_ += sdk::detail::SeparatorOf(plan_->row_format)[0];
+      if (!copy.json_keys.empty()) cells_ += copy.json_keys[i];
+      if (copy.columns[i] == kNoColumn) {
+        sdk::detail::AppendCell("", MR_FIELD_NULL, plan_->row_format, cells_);
+      } else if (as_it_is) {
+        cells_ += Raw(record, copy.columns[i]);
+      } else {
+        const MrField cell =
+            Unquoted(Raw(record, copy.columns[i]), MR_FIELD_TEXT, batch);
+        sdk::detail::AppendCell({cell.data, cell.size}, cell.kind,
+                                plan_->row_format, cells_);
+      }
+    }
+    return batch.Keep(cells_, MR_FIELD_TEXT);
+  }
+
+  const InputFormat& format_;
+
+  // Of the piece.
+  RowPlan* plan_ = nullptr;
+  char separator_ = ',';
+  size_t width_ = 0;
+  std::vector<Pick> picks_;
+  std::vector<Copy> copies_;
+
+  // Of the chunk, or what is left of it.
+  std::string_view text_;
+  const CsvIndex* index_ = nullptr;
+  std::span<const Flaw> flaws_;
+  std::span<const CsvIndex::Odd> odd_;
+  bool is_utf8_ = true;
+  size_t record_ = 0;
+  size_t start_ = 0;
+
+  std::string unquoted_;
+  std::string cells_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowParser> MakeCsvParser(const InputFormat& format) {
+  return std::make_unique<CsvParser>(format);
+}
+
+std::string ListColumns(std::span<const std::string> columns) {
+  constexpr size_t kMostShown = 40;
+  std::string list;
+  for (const std::string& column :
+       columns.first(std::min(columns.size(), kMostShown))) {
+    list += (list.empty() ? "" : ", ") + Quoted(column);
+  }
+  if (columns.size() > kMostShown)
+    list += fmt::format(" and {} more", columns.size() - kMostShown);
+  return list.empty() ? "none" : list;
+}
+
+}  // namespace millrace
