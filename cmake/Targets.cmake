@@ -18,6 +18,18 @@ function(millrace_floor_of library out)
   set(${out} 0 PARENT_SCOPE)
 endfunction()
 
+# Without optimisation nearly all the time goes to headers, so these sources are
+# compiled as one unit. Code that includes itself for each instruction set cannot be.
+function(millrace_compile_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
+    if(NOT includes_itself)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP together)
+    endif()
+  endforeach()
+endfunction()
+
 # Builds src/ROOM, apart from its *_main.cc files, as a library: engine/sort is
 # millrace_engine_sort. The other arguments are the libraries that it uses. The
 # build fails if one of them is not below it, or if it includes another room.
@@ -49,6 +61,9 @@ function(millrace_room room)
   set_target_properties(${target} PROPERTIES MILLRACE_REACH "${reach}")
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${ARGN})
+  if(CMAKE_BUILD_TYPE MATCHES "^(Sanitize|Threads|Fuzz)$")
+    millrace_compile_together(${target} ${sources})
+  endif()
 endfunction()
 
 add_custom_target(programs)
@@ -66,6 +81,7 @@ function(millrace_test name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
   add_executable(${name}_test ${sources})
   target_compile_options(${name}_test PRIVATE -O0)
+  millrace_compile_together(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE millrace_test_support
                         GTest::gmock_main ${ARGN})
   set_target_properties(${name}_test PROPERTIES
