@@ -1,6 +1,7 @@
 # What run.py needs beside the product, in build/bench.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 millrace_program(generate fmt::fmt Threads::Threads)
+target_sources(generate PRIVATE generate_tables.cc)
 millrace_program(digest fmt::fmt)
 foreach(plugin uncombined_sum traced_wc vector_wc)
   millrace_add_plugin(${plugin} ${plugin}.cc)

@@ -19,6 +19,7 @@ class Agree(enum.Enum):
     ORDER = enum.auto()  # The same lines in the same order.
     SORTED_INPUT = enum.auto()  # Each is its own side's input, in byte order.
     RANKS = enum.auto()  # The same graph, with ranks that differ only by rounding.
+    TABLE = enum.auto()  # The same rows, by the comparison's `digest_command`.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Comparison:
     peer: Side
     agree: Agree = Agree.LINES
     size_ratio: float = 1  # Our input's size over the peer's.
+    digest_command: list[str] | None = None  # Runs in the output folder.
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Runner:
         for run in range(-warm_ups, runs):
             digests = []
             for index in (1, 0) if run % 2 else (0, 1):
-                measurement, digest = self._run(sides[index], comparison.agree)
+                measurement, digest = self._run(sides[index], comparison)
                 digests.append(digest)
                 if run >= 0:
                     results[index].append(measurement)
@@ -67,7 +69,8 @@ class Runner:
                 raise BenchError(f"the outputs differ: {digests[0]}, {digests[1]}")
         return results
 
-    def _run(self, side: Side, agree: Agree) -> tuple[Measurement, Digest]:
+    def _run(self, side: Side, comparison: Comparison) -> tuple[Measurement, Digest]:
+        agree = comparison.agree
         # Reading the input also brings it into the page cache.
         expected = self._digest(files_in(side.input), agree) if side.input else None
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -76,7 +79,11 @@ class Runner:
             # Nobody pays for the writes and deletions of the run before.
             subprocess.run(["sync", "--file-system", self.folder], check=True)
             measurement = measure(side.command, self.folder, watched=side.watched)
-            digest = self._digest(sorted(self.folder.glob("mr-out-*")), agree)
+            if command := comparison.digest_command:
+                printed = subprocess.check_output(command, cwd=self.folder)
+                digest = Digest(*map(int, printed.split()))
+            else:
+                digest = self._digest(sorted(self.folder.glob("mr-out-*")), agree)
         finally:
             shutil.rmtree(self.folder)
         if digest.lines == 0:
@@ -109,7 +116,9 @@ def _digest_ranks(paths: list[Path]) -> Digest:
 def _agree(agree: Agree, a: Digest, b: Digest) -> bool:
     if agree is Agree.SORTED_INPUT:
         return bool(a.is_sorted and b.is_sorted)
-    if agree is Agree.RANKS and abs(a.ordered - b.ordered) > 1:
+    if agree is Agree.TABLE and not (a.is_sorted and b.is_sorted):
+        return False
+    if agree in (Agree.RANKS, Agree.TABLE) and abs(a.ordered - b.ordered) > 1:
         return False
     if agree is Agree.ORDER:
         return a == b

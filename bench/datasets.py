@@ -18,6 +18,17 @@ class UnavailableError(Exception):
     """Something that a row needs is not on this machine."""
 
 
+def conda_program(prefix: Path, package: str, program: str) -> str:
+    """Installs `package` from conda-forge in `prefix`, unless `program` is there."""
+    installed = prefix / "bin" / program
+    if not installed.exists():
+        if not shutil.which("micromamba"):
+            raise UnavailableError(f"there is no micromamba to install {package} with")
+        create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
+        subprocess.run([*create, "--override-channels", package], check=True)
+    return str(installed)
+
+
 def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 

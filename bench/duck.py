@@ -2,34 +2,55 @@
 
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
-from datasets import UnavailableError
+from datasets import conda_program
 
 
 def find_or_install(prefix: Path) -> str:
-    installed = prefix / "bin" / "duckdb"
-    if found := shutil.which("duckdb") or shutil.which(str(installed)):
-        return found
-    if not shutil.which("micromamba"):
-        raise UnavailableError("neither duckdb nor micromamba is on the PATH")
-    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "--override-channels"]
-    subprocess.run([*create, "-p", str(prefix), "duckdb-cli"], check=True)
-    return str(installed)
+    return shutil.which("duckdb") or conda_program(prefix, "duckdb-cli", "duckdb")
+
+
+def _run_sql(program: str, threads: int, query: str, tables: str, options: str) -> str:
+    keep_order = "ORDER BY" in query
+    sql = (
+        f"SET threads={threads}; SET preserve_insertion_order={keep_order};{tables}"
+        f" COPY ({query}) TO 'mr-out-0' (FORMAT csv, {options})"
+    )
+    return shlex.join([program, "-init", "/dev/null", "-c", sql])
 
 
 def command(
     program: str, threads: int, query: str, separator: str, tables: str = ""
 ) -> str:
     """A shell command that writes the query's rows to mr-out-0."""
-    keep_order = "ORDER BY" in query
+    options = f"HEADER false, DELIMITER '{separator}', QUOTE '', ESCAPE ''"
+    return _run_sql(program, threads, query, tables, options)
+
+
+def csv_command(program: str, threads: int, query: str) -> str:
+    """The same, as CSV with a header."""
+    return _run_sql(program, threads, query, "", "HEADER true")
+
+
+def digest_command(program: str, sorted_by: str | None) -> list[str]:
+    """Prints a Digest of the CSV files mr-out-* in the current folder.
+
+    Means may differ by rounding, so they are left out of the hash of each row, and
+    summed in thousandths with a sign that the hash gives.
+    """
+    table = """read_csv('mr-out-*', header=true, all_varchar=true, escape='"')"""
+    exact = "hash(*COLUMNS(lambda c: c NOT LIKE 'mean%'))"
+    means = "list_sum([*COLUMNS(lambda c: c LIKE 'mean%' OR c = 'zero')]::DOUBLE[])"
+    key = f"{sorted_by}::DOUBLE" if sorted_by else "0"
+    rows = f"SELECT {exact} h, {means} m, {key} k FROM (SELECT *, '0' zero FROM {table})"
     sql = (
-        f"SET threads={threads}; SET preserve_insertion_order={keep_order};{tables}"
-        f" COPY ({query}) TO 'mr-out-0'"
-        f" (FORMAT csv, HEADER false, DELIMITER '{separator}', QUOTE '', ESCAPE '')"
+        "SELECT count(*), sum(h), (1000 * sum(if(h % 2 = 0, m, -m)))::BIGINT,"
+        " bool_and(rises)::INT"
+        f" FROM (SELECT *, k >= lag(k, 1, k) OVER () rises FROM ({rows}))"
     )
-    return shlex.join([program, "-init", "/dev/null", "-c", sql])
+    plain = ["-list", "-noheader", "-separator", " "]
+    return [program, "-init", "/dev/null", *plain, "-c", sql]
 
 
 def _table(folder: Path, columns: str, delimiter: str = "chr(9)") -> str:

@@ -10,7 +10,6 @@
 #include <functional>
 #include <iterator>
 #include <map>
-#include <numbers>
 #include <random>
 #include <string>
 #include <string_view>
@@ -18,13 +17,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "generate.h"
+
 namespace {
-
-using Random = std::mt19937_64;
-
-// Appends one line. `offset` is about where it falls in the whole data set.
-using LineWriter =
-    std::function<void(Random& random, uint64_t offset, std::string& out)>;
 
 constexpr std::string_view kSharedPrefix =
     "https://static.example.org/catalogue/2024/products/garden/images/large/";
@@ -60,15 +55,12 @@ std::vector<std::string> MakeVocabulary(unsigned first, unsigned letters) {
   return words;
 }
 
-// Zipf(1.0), by inverting the harmonic number H(n) = ln(n + 1/2) + gamma.
 LineWriter Text(std::vector<std::string> vocabulary) {
-  const double total = std::log(vocabulary.size() + 0.5) + std::numbers::egamma;
-  return [total, words = std::move(vocabulary)](Random& random, uint64_t,
-                                                std::string& out) {
+  const Zipf rank(vocabulary.size());
+  return [rank, words = std::move(vocabulary)](Random& random, uint64_t,
+                                               std::string& out) {
     for (uint64_t left = 6 + random() % 13; left > 0; --left) {
-      const double harmonic = (random() >> 11) * 0x1p-53 * total;
-      const size_t rank = std::exp(harmonic - std::numbers::egamma) - 0.5;
-      out += words[std::min(rank, words.size() - 1)];
+      out += words[rank(random)];
       out += left > 1 ? ' ' : '\n';
     }
   };
@@ -101,7 +93,7 @@ std::string Scrambled(uint64_t number) {
   return fmt::format("{:012x}", number * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFF);
 }
 
-std::map<std::string, std::function<LineWriter()>> Kinds(uint64_t bytes) {
+std::map<std::string, std::function<LineWriter()>> TextKinds(uint64_t bytes) {
   const uint64_t records = bytes / kRecordBytes + 1;
   const auto records_of = [](auto start) {
     return [start] { return Records(start); };
@@ -160,9 +152,18 @@ std::map<std::string, std::function<LineWriter()>> Kinds(uint64_t bytes) {
   };
 }
 
-bool WriteFile(const LineWriter& write_line, const std::string& folder,
-               uint64_t index, uint64_t bytes) {
-  std::ofstream file(fmt::format("{}/part-{:06}.txt", folder, index));
+std::map<std::string, Kind> Kinds(uint64_t bytes) {
+  std::map<std::string, Kind> kinds = TableKinds();
+  for (const auto& [name, make_writer] : TextKinds(bytes))
+    kinds[name] = {make_writer};
+  return kinds;
+}
+
+bool WriteFile(const Kind& kind, const LineWriter& write_line,
+               const std::string& folder, uint64_t index, uint64_t bytes) {
+  std::ofstream file(
+      fmt::format("{}/part-{:06}.{}", folder, index, kind.extension));
+  file << kind.header;
   Random random(index);
   std::string block;
   for (uint64_t written = 0; file && written < bytes; written += block.size()) {
@@ -188,7 +189,8 @@ int main(int argc, char** argv) {
   }
   const uint64_t bytes = std::stoull(args[2]);
   const uint64_t files = std::stoull(args[3]);
-  const LineWriter write_line = Kinds(bytes).at(args[0])();
+  const Kind kind = Kinds(bytes).at(args[0]);
+  const LineWriter write_line = kind.make_writer();
 
   std::atomic<uint64_t> next = 0;
   std::atomic<bool> failed = false;
@@ -196,7 +198,7 @@ int main(int argc, char** argv) {
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
       for (uint64_t index = next++; index < files; index = next++) {
-        if (!WriteFile(write_line, args[1], index, bytes / files))
+        if (!WriteFile(kind, write_line, args[1], index, bytes / files))
           failed = true;
       }
     });

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import tables
 from comparison import Comparison
 from datasets import GB, MB
 from workloads import Workloads
@@ -16,6 +17,15 @@ class Row:
     time_cost: float | None = None  # At most: our time over the peer's, per byte.
     cpu_cost: float | None = None  # Likewise for CPU time.
     peak: int | None = None  # At most: the bytes of our largest process.
+
+
+def beside_both(
+    name: str, job: Callable[[Workloads], tables.TableJob], speedup: float | None = None
+) -> list[Row]:
+    return [
+        Row(name, lambda w: job(w).beside_duckdb(w), speedup),
+        Row(f"{name}-polars", lambda w: job(w).beside_polars(w), speedup),
+    ]
 
 
 SMALL_MEMORY = ("--memory", "128M")
@@ -51,6 +61,20 @@ GROUPS = {
     "steps": [
         Row("pagerank", lambda w: w.pagerank(numbered=True), speedup=2),
         Row("pagerank-names", lambda w: w.pagerank(numbered=False), speedup=2),
+    ],
+    "tables": [
+        *beside_both("json-by-path", tables.json_by_path, speedup=2),
+        *beside_both("csv-by-path", tables.csv_by_path, speedup=2),
+        *beside_both("csv-by-user", tables.csv_by_user, speedup=2),
+        *beside_both("csv-sort", tables.csv_sort, speedup=2),
+        *beside_both("csv-join", tables.csv_join, speedup=2),
+    ],
+    "other-tables": [
+        *beside_both("csv-wide", tables.wide_csv),
+        Row("json-nested", lambda w: tables.nested_json(w).beside_duckdb(w)),
+        *beside_both("csv-one-file", tables.one_csv_by_path),
+        *beside_both("csv-small", tables.small_csv_by_path),
+        *beside_both("csv-distinct", tables.csv_distinct),
     ],
     "memory": [
         Row("sort-10gb", Workloads.sort_beyond_memory, cpu_cost=1.3, peak=SMALL_PEAK),

@@ -17,7 +17,7 @@ def _quoted(path: Path) -> str:
     return shlex.quote(str(path))
 
 
-def _peer(name: str, command: str) -> Side:
+def peer_side(name: str, command: str) -> Side:
     return Side(name, f"export LC_ALL=C; {command} && sync mr-out-0 .")
 
 
@@ -37,7 +37,7 @@ class Workloads:
     def duckdb(self, query: str, separator: str = "\t", before: str = "") -> Side:
         program = duck.find_or_install(self.data.root / "duckdb")
         command = duck.command(program, self.cores, query, separator)
-        return _peer("DuckDB", before + command)
+        return peer_side("DuckDB", before + command)
 
     def words(self, size: int = GB, files: int = 8) -> Path:
         return self.data.generated("words", size, files)
@@ -79,7 +79,7 @@ class Workloads:
         folder = self.data.generated("edges", 180 * MB)
         tables, query = duck.pagerank(folder, 10, numbered=numbered)
         program = duck.find_or_install(self.data.root / "duckdb")
-        peer = _peer("DuckDB", duck.command(program, self.cores, query, "\t", tables))
+        peer = peer_side("DuckDB", duck.command(program, self.cores, query, "\t", tables))
         ours = self.mrrun("-D", "rounds=10", "pagerank", folder)
         return Comparison(ours, peer, Agree.RANKS)
 
@@ -108,7 +108,7 @@ class Workloads:
     def grep(self, folder: Path, pattern: str, flag: str) -> Comparison:
         ours = self.mrrun("-D", f"pattern={pattern}", "grep", folder)
         grep = f"grep -ah {flag} {shlex.quote(pattern)} {_quoted(folder)}/* > mr-out-0"
-        return Comparison(ours, _peer("GNU grep", grep), Agree.ORDER)
+        return Comparison(ours, peer_side("GNU grep", grep), Agree.ORDER)
 
     def grep_rare_word(self) -> Comparison:
         with files_in(self.words())[0].open() as file:
@@ -123,11 +123,11 @@ class Workloads:
     def commands(self, reducer: str) -> Comparison:
         folder = self.words(200 * MB)
         ours = self.mrrun("--mapper", SPLIT_WORDS, "--reducer", reducer, folder)
-        peer = _peer("tr|sort|uniq", self._pipeline(SPLIT_WORDS, "uniq -c"))
+        peer = peer_side("tr|sort|uniq", self._pipeline(SPLIT_WORDS, "uniq -c"))
         return Comparison(ours, peer, Agree.FIELDS)
 
     def mrpipe(self) -> Comparison:
-        ours = _peer("Millrace", self._pipeline("mrpipe map wc", "mrpipe reduce wc"))
+        ours = peer_side("Millrace", self._pipeline("mrpipe map wc", "mrpipe reduce wc"))
         return replace(self.commands("count"), ours=ours)
 
     def _pipeline(self, mapper: str, reducer: str) -> str:
