@@ -52,6 +52,17 @@ class Datasets:
 
         return self._cached(f"{kind}-{size}-{files}", make)
 
+    def written(self, name: str, header: str, row: str, rows: int) -> Path:
+        """One CSV file, whose rows are `row` with each number in it."""
+        rows = max(int(rows * self.scale), 1)
+
+        def make(folder: Path) -> None:
+            with (folder / "rows.csv").open("w") as file:
+                file.write(header)
+                file.writelines(map(row.format, range(rows)))
+
+        return self._cached(f"{name}-{rows}", make)
+
     def compressed(self, source: Path, extension: str) -> Path:
         tool = COMPRESSORS[extension]
         if not shutil.which(tool):

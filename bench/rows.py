@@ -31,6 +31,11 @@ def beside_both(
 SMALL_MEMORY = ("--memory", "128M")
 SMALL_PEAK = 192 * MB
 
+
+def in_small_memory(name: str, job: Callable[[Workloads], tables.TableJob]) -> Row:
+    return Row(name, lambda w: job(w).beside_duckdb(w), peak=SMALL_PEAK)
+
+
 GROUPS = {
     "headline": [
         Row("wc", lambda w: w.wc(w.words()), speedup=4),
@@ -89,6 +94,14 @@ GROUPS = {
             "distinct-keys",  # 100 million of them.
             lambda w: w.sum("distinct-keys", 1500 * MB, *SMALL_MEMORY, "sum"),
             peak=SMALL_PEAK,
+        ),
+        in_small_memory("group-many", tables.many_groups),
+        in_small_memory("group-distinct", tables.one_huge_group),
+        in_small_memory(
+            "join-hot-left", lambda w: tables.join_on_one_key(w, many_left=True)
+        ),
+        in_small_memory(
+            "join-hot-right", lambda w: tables.join_on_one_key(w, many_left=False)
         ),
     ],
     "overhead": [

@@ -173,3 +173,42 @@ def csv_join(work: Workloads) -> TableJob:
         f"FROM {events.in_duckdb()} e LEFT JOIN {users.in_duckdb()} u USING (user)",
         f"{events.in_polars()}.join({users.in_polars()}, on='user', how='left')",
     )
+
+
+def _pairs(folder: Path) -> str:
+    """For KEY<TAB>VALUE lines."""
+    columns = {"k": "VARCHAR", "v": "VARCHAR"}
+    return f"read_csv('{folder}/*', columns={columns}, delim=chr(9), header=false)"
+
+
+IN_LITTLE_MEMORY = ["--memory", "128M", "--no-header", "--records", "tsv"]
+
+
+def many_groups(work: Workloads) -> TableJob:
+    """100 million of them."""
+    folder = work.data.generated("distinct-keys", 1500 * MB)
+    return TableJob(
+        [*IN_LITTLE_MEMORY, "group", "-D", "by=1", folder],
+        f"SELECT k, count(*) FROM {_pairs(folder)} GROUP BY k",
+    )
+
+
+def one_huge_group(work: Workloads) -> TableJob:
+    """With 100 million distinct values."""
+    folder = work.data.generated("distinct-keys", 1500 * MB)
+    return TableJob(
+        [*IN_LITTLE_MEMORY, "group", "-D", "by=2", "-D", "compute=distinct:1", folder],
+        f"SELECT v, count(DISTINCT k) FROM {_pairs(folder)} GROUP BY v",
+    )
+
+
+def join_on_one_key(work: Workloads, *, many_left: bool) -> TableJob:
+    """10 million rows on one side, and two on the other."""
+    many = work.data.written("hot-many", "k,l\n", "hot,{:020}\n", 10_000_000)
+    few = work.data.written("hot-few", "k,r\n", "hot,{}\n", 2)
+    sides = [many, few] if many_left else [few, many]
+    left, right = (f"read_csv('{side}/*', all_varchar=true)" for side in sides)
+    return TableJob(
+        ["--memory", "128M", "join", "-D", "on=k", *sides],
+        f"FROM {left} a JOIN {right} b USING (k)",
+    )
