@@ -59,7 +59,8 @@ enum MrFieldKind {
   MR_FIELD_DECIMAL_COMMA = 4,  // A comma may stand for the point.
   // In 1.200, or 1,200, the mark may be one between thousands.
   MR_FIELD_DOUBT_POINT = 8,
-  MR_FIELD_DOUBT_COMMA = 16
+  MR_FIELD_DOUBT_COMMA = 16,
+  MR_FIELD_THOUSANDS = 32  // The other mark is one.
 };
 
 // MR_PADDING bytes can be read past its end.
@@ -82,8 +83,8 @@ enum MrRowFormat {
 
 // A column for `want_cells`.
 typedef struct MrColumn {
-  int64_t source;  // Its index in `input_columns`, or -1 for no value.
-  MrBytes name;    // In the output.
+  size_t source;  // Its index in `input_columns`.
+  MrBytes name;   // In the output.
 } MrColumn;
 
 // Whole records from one file. Lines end in a bare LF.
@@ -185,6 +186,8 @@ typedef struct MrHost {
   // Which of those the field `name` is, or -1.
   int64_t (*find_column)(uint32_t input, MrBytes name);
   uint32_t (*row_format)(void);  // An MrRowFormat.
+  // Before any row is written. A line of JSON need not start with it.
+  void (*name_first_column)(MrBytes name);
 } MrHost;
 
 enum MrCombiner {

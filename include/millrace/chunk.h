@@ -62,7 +62,14 @@ class Chunk {
   explicit Chunk(const MrChunk& chunk) : chunk_(chunk) {}
 
   // Each line ends in a bare newline.
-  std::string_view text() const { return detail::ToView(chunk_.text); }
+  std::string_view text() const {
+    if (chunk_.record_views != nullptr && RecordEnding().back() != '\n') {
+      throw Refusal(
+          "this plugin reads lines or words, so a delimiter of its records "
+          "must end in \\n");
+    }
+    return detail::ToView(chunk_.text);
+  }
   // The file's name as the user typed it.
   std::string_view file() const { return detail::ToView(chunk_.file); }
   // Which INPUT argument the file came from, from 0.

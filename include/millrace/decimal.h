@@ -1,4 +1,4 @@
-// Exact decimal numbers: 0.1 and 0.2 add up to 0.3.
+// Numbers from text, and exact decimals: 0.1 and 0.2 add up to 0.3.
 
 #ifndef MILLRACE_DECIMAL_H_
 #define MILLRACE_DECIMAL_H_
@@ -127,6 +127,44 @@ struct Digits {
 };
 
 }  // namespace detail
+
+// An optional sign and decimal digits, and nothing else, within 64 bits.
+inline std::optional<int64_t> ParseInteger(std::string_view text) {
+  const char* digits = text.data();
+  const char* const end = digits + text.size();
+  if (digits == end) return std::nullopt;
+  const bool negative = *digits == '-';
+  digits += negative || *digits == '+';
+  if (digits == end) return std::nullopt;
+  uint64_t magnitude = 0;
+  for (; digits != end; ++digits) {  // Several times as fast as from_chars.
+    const unsigned digit = static_cast<unsigned char>(*digits) - unsigned{'0'};
+    if (digit > 9 || magnitude > INT64_MAX / 10) return std::nullopt;
+    magnitude = magnitude * 10 + digit;
+  }
+  if (magnitude > uint64_t{INT64_MAX} + negative) return std::nullopt;
+  return static_cast<int64_t>(negative ? 0 - magnitude : magnitude);
+}
+
+namespace detail {
+
+// Out of line, so that it takes no registers from the usual case.
+__attribute__((noinline, cold)) inline bool ParseTrimmed(std::string_view field,
+                                                         int64_t& number) {
+  const auto parsed = ParseInteger(WithoutBlanks(field));
+  number = parsed.value_or(0);
+  return parsed.has_value();
+}
+
+}  // namespace detail
+
+// ParseInteger for a field as people type it, with spaces or tabs around it.
+inline std::optional<int64_t> ParsePaddedInteger(std::string_view field) {
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion): GCC copies one slowly.
+  if (const auto number = ParseInteger(field)) return *number;
+  if (int64_t number = 0; detail::ParseTrimmed(field, number)) return number;
+  return std::nullopt;
+}
 
 // `units` times 10 to the minus `scale`. It is a plain struct, to put in
 // values.

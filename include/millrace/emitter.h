@@ -75,7 +75,9 @@ class Emitter {
     char buffer[48];
     Emit(key, detail::NumberText(number, buffer));
   }
-  void Emit(std::string_view key, const Decimal& number) {
+  template <typename Exact,
+            std::enable_if_t<std::is_same_v<Exact, Decimal>, short> = 0>
+  void Emit(std::string_view key, const Exact& number) {
     const std::optional<SmallDecimal> small = number.Small();
     if (small && small->scale == 0) return Emit(key, small->units);
     Emit(key, number.Text());

@@ -35,7 +35,6 @@ MILLRACE_DETECT(Map);
 MILLRACE_DETECT(reduce);
 MILLRACE_DETECT(Reduce);
 MILLRACE_DETECT(Combine);
-MILLRACE_DETECT(Columns);
 MILLRACE_DETECT(FinishMap);
 MILLRACE_DETECT(FinishReduce);
 MILLRACE_DETECT(Partition);
@@ -50,6 +49,13 @@ MILLRACE_DETECT(kDefaultReducers);
 MILLRACE_DETECT(kReads);
 MILLRACE_DETECT(kRepeatWhile);
 #undef MILLRACE_DETECT
+
+template <typename Job, typename = void>
+inline constexpr bool has_Columns = false;
+template <typename Job>
+inline constexpr bool
+    has_Columns<Job, std::void_t<decltype(std::declval<Job&>().Columns())>> =
+        true;
 
 // The type of a function's first parameter.
 template <typename Result, typename First, typename... Rest>

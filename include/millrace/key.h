@@ -61,6 +61,14 @@ inline constexpr bool kIsTypedKey =
 // The shortest text that reads back as `number`. It lies in `buffer`.
 template <typename Number>
 std::string_view NumberText(Number number, char (&buffer)[48]) {
+  if constexpr (std::is_floating_point_v<Number>) {
+    if (std::abs(number) >= 1e-6 && std::abs(number) < 1e15) {  // Not 1e+05.
+      const char* end = std::to_chars(buffer, std::end(buffer), number,
+                                      std::chars_format::fixed)
+                            .ptr;
+      return {buffer, static_cast<size_t>(end - buffer)};
+    }
+  }
   return {buffer,
           static_cast<size_t>(
               std::to_chars(buffer, std::end(buffer), +number).ptr - buffer)};

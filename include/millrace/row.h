@@ -63,6 +63,14 @@ class Cell {
   std::string_view text() const { return text_; }
   // NOLINTNEXTLINE(google-explicit-constructor)
   operator std::string_view() const { return text_; }
+  size_t size() const { return text_.size(); }
+  bool empty() const { return text_.empty(); }
+  friend bool operator==(const Cell& cell, std::string_view text) {
+    return cell.text_ == text;
+  }
+  friend bool operator!=(const Cell& cell, std::string_view text) {
+    return cell.text_ != text;
+  }
   Type type() const { return static_cast<Type>(kind_ & MR_FIELD_TYPE); }
 
   // False for an empty cell, `null`, `NA` and a key that the record lacks.
@@ -110,6 +118,18 @@ class Cell {
     throw std::invalid_argument(message.append(problem));
   }
 
+  // One that is not between a digit and three more is left as no number can be.
+  void DropThousandsMarks(std::string& text) const {
+    const char mark = Point() == ',' ? '.' : ',';
+    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
+      const size_t next =
+          std::min(text.find_first_not_of("0123456789", at + 1), text.size());
+      const bool fits = at > 0 && detail::IsDigit(text[at - 1]) &&
+                        next == at + 4 && at < text.find(Point());
+      text.replace(at, 1, fits ? "" : "?");
+    }
+  }
+
   char Point() const { return kind_ & MR_FIELD_DECIMAL_COMMA ? ',' : '.'; }
   bool MayBeInDoubt() const {
     return kind_ >= MR_FIELD_DOUBT_POINT && text_.size() > 4 &&
@@ -125,14 +145,20 @@ class Cell {
     if ((kind_ & MR_FIELD_DOUBT_POINT && detail::MayBeThousands(text, '.')) ||
         (kind_ & MR_FIELD_DOUBT_COMMA && detail::MayBeThousands(text, ','))) {
       Refuse(
-          "which may be thousands or decimals; if they are decimals, give "
-          "--decimal with that mark");
+          "which may be thousands or decimals; name the decimal mark with "
+          "--decimal , or --decimal .");
     }
     std::string pointed(text);
+    if (kind_ & MR_FIELD_THOUSANDS) DropThousandsMarks(pointed);
     if (kind_ & MR_FIELD_DECIMAL_COMMA)
       std::replace(pointed.begin(), pointed.end(), ',', '.');
     if (std::optional<Decimal> number = Decimal::Parse(pointed)) return number;
-    Refuse("which is not a number");
+    const bool has_mark =
+        kind_ <= MR_FIELD_TYPE && text.find(',') != std::string_view::npos &&
+        text.find_first_not_of("+-0123456789.,") == std::string_view::npos;
+    Refuse(has_mark ? "which is not a number unless --decimal , or --decimal . "
+                      "says what its marks mean"
+                    : "which is not a number");
   }
 
   std::string_view text_;
@@ -166,8 +192,7 @@ inline std::vector<std::string> InputColumns(uint32_t input = 0) {
 class Cells {
  public:
   struct Column {
-    std::optional<size_t>
-        source;  // In InputColumns. Without one, it has no value.
+    size_t source;  // In InputColumns.
     std::string name;
   };
 
@@ -183,9 +208,7 @@ class Cells {
     wanted.reserve(columns.size() + 1);  // So that it is not null.
     for (const Column& column : columns) {
       names_.push_back(column.name);
-      wanted.push_back(
-          {column.source ? static_cast<int64_t>(*column.source) : -1,
-           detail::ToBytes(column.name)});
+      wanted.push_back({column.source, detail::ToBytes(column.name)});
     }
     detail::Check(detail::Host().want_cells(input, wanted.data(), wanted.size(),
                                             &index_));

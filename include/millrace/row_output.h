@@ -31,6 +31,8 @@ class RowOutput {
       : out_{out},
         format_(detail::Host().row_format()),
         width_(columns.size()) {
+    if (!columns.empty())
+      detail::Host().name_first_column(detail::ToBytes(columns[0]));
     if (is_json()) keys_ = detail::JsonKeys(columns);
     if (is_json() || format_ & MR_ROWS_NO_HEADER || columns.empty()) return;
     for (const std::string& column : columns) {

@@ -190,9 +190,9 @@ class Group {
  private:
   static constexpr size_t kTypesAt = sizeof(uint32_t);
 
-  void AddColumn(const std::string& name) {
-    if (std::ranges::count(columns_, name) > 0)
-      throw millrace::Refusal("two columns would be named " + name);
+  // As when a count is made of an earlier step's counts.
+  void AddColumn(std::string name) {
+    while (std::ranges::count(columns_, name) > 0) name += "_2";
     columns_.push_back(name);
   }
 

@@ -91,31 +91,27 @@ class JoinRows {
     const std::vector<std::string> left = millrace::InputColumns(0);
     const std::vector<std::string> right = millrace::InputColumns(1);
     std::vector<millrace::Cells::Column> lefts;
-    std::vector<millrace::Cells::Column>
-        keys;  // The left half of a right row with no match.
-    for (const std::string& name : left) {
-      lefts.push_back({lefts.size(), name});
-      keys.push_back({std::nullopt, name});
-    }
+    lefts.reserve(left.size());
+    for (const std::string& name : left) lefts.push_back({lefts.size(), name});
     std::set<std::optional<size_t>> shared;
     for (const millrace::Field& field : on_.fields()) {
-      if (const auto column = field.ColumnIn(0))
-        shared.insert(keys[*column].source = field.ColumnIn(1));
+      if (key_columns_.emplace_back(field.ColumnIn(0)))
+        shared.insert(field.ColumnIn(1));
     }
     std::vector<millrace::Cells::Column> others;
-    std::set<std::string> taken(left.begin(), left.end());
+    const std::set<std::string> in_left(left.begin(), left.end());
+    std::set<std::string> taken = in_left;
     taken.insert(right.begin(), right.end());
     for (size_t i = 0; i < right.size() && !is_anti_; ++i) {
       if (shared.contains(i)) continue;
       std::string name = right[i];
-      if (std::ranges::count(left, name) > 0) {
+      if (in_left.contains(name)) {
         while (!taken.insert(name).second) name += "_right";
       }
       others.push_back({i, name});
     }
     left_.emplace(0, lefts);
     right_.emplace(1, others);
-    if (keeps_right_) keys_.emplace(1, keys);
   }
 
   std::vector<std::string> Columns() const {
@@ -133,9 +129,14 @@ class JoinRows {
         on_.fields(), [&](auto& field) { return row[field].text().empty(); });
     if (!has_key && !(is_left ? keeps_left_ : keeps_right_)) return;
     value_.assign(1, is_left ? kLeftMark : '>');
-    if (!is_left && keeps_right_)
-      value_.append(std::to_string(row[*keys_].size()) + ' ')
-          .append(row[*keys_]);
+    if (!is_left && keeps_right_) {
+      key_cells_.Clear();
+      for (const millrace::Field& field : on_.fields()) {
+        const char type = static_cast<char>('0' + row[field].type());
+        key_cells_.Add(std::string_view(&type, 1)).Add(row[field].text());
+      }
+      value_.append(key_cells_.EndGroup());
+    }
     out.Emit(has_key ? on_.Of(row) : "",
              value_.append(row[is_left ? *left_ : *right_]));
   }
@@ -165,15 +166,28 @@ class JoinRows {
  private:
   void WriteMatches(std::string_view right, millrace::RowOutput& out) {
     if (keeps_right_) {
-      const auto [digits, cells] = millrace::Cut(right, ' ');
-      const auto size = millrace::ValueAs<size_t>(digits);
-      right = cells.substr(size);
-      if (lefts_.empty())
-        out.Add(*keys_, cells.substr(0, size)).Add(*right_, right).EndRow();
+      const auto [key_cells, others] = millrace::Cut(right, '\0');
+      right = others;
+      if (lefts_.empty()) WriteRightAlone(key_cells, right, out);
     }
     lefts_.ForEach([&](std::string_view left) {
       out.Add(*left_, left).Add(*right_, right).EndRow();
     });
+  }
+
+  // Of the left's columns, it has those of the key.
+  void WriteRightAlone(std::string_view key_cells, std::string_view right,
+                       millrace::RowOutput& out) {
+    millrace::KeyReader parts(key_cells);
+    cells_.assign(left_->names().size(), {{}, millrace::Cell::kNull});
+    for (const std::optional<size_t>& column : key_columns_) {
+      const auto type = static_cast<millrace::Cell::Type>(
+          parts.Next<std::string_view>()[0] - '0');
+      const millrace::Cell cell(parts.Next<std::string_view>(), type);
+      if (column) cells_[*column] = cell;
+    }
+    for (const millrace::Cell& cell : cells_) out.Add(cell);
+    out.Add(*right_, right).EndRow();
   }
 
   apps::RowKey on_{"on"};
@@ -183,7 +197,9 @@ class JoinRows {
   const bool keeps_left_ = how_ == "left" || is_anti_ || keeps_right_;
   std::optional<millrace::Cells> left_;
   std::optional<millrace::Cells> right_;
-  std::optional<millrace::Cells> keys_;
+  std::vector<std::optional<size_t>> key_columns_;  // In the left.
+  millrace::Key key_cells_;
+  std::vector<millrace::Cell> cells_;
   std::string value_;
   millrace::SavedValues lefts_;
 };

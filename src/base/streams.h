@@ -108,6 +108,8 @@ class ByteSink {
  public:
   virtual ~ByteSink() = default;
   virtual absl::Status Write(std::string_view bytes) = 0;
+  // Before the bytes, if they are rows.
+  virtual void NameFirstColumn(std::string_view /*name*/) {}
 };
 
 // Keeps what is written to it.

@@ -24,7 +24,7 @@ struct WantedField {
   uint32_t input = MR_ALL_INPUTS;
   std::vector<std::string>
       names;  // Of the field, or of each column in the output.
-  std::vector<int64_t> sources;  // Of each column among the input's, or -1.
+  std::vector<size_t> sources;  // Of each column among the input's.
 };
 
 // As an MrRowFormat.

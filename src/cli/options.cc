@@ -114,7 +114,18 @@ void AddRecordOptions(CommandLine& command_line, StepSpec& spec) {
   command_line.Flag("--no-header",
                     "No file has a header; fields are named 1, 2 and so on",
                     [&format] { format.set_header(InputFormat::ABSENT); });
+  command_line.Number(
+      "--header-line",
+      "The header is on this line of each file; what is above it is left out",
+      1, 100'000, [&format](int line) {
+        format.set_header(InputFormat::PRESENT);
+        format.set_header_line(line);
+      });
   command_line.Exclude("--header", "--no-header");
+  command_line.Exclude("--header-line", "--no-header");
+  command_line.Flag("--keep-totals",
+                    "A row that looks like a table's totals is data",
+                    [&format] { format.set_keeps_totals(true); });
   command_line.Option(
       "--separator", "CHAR",
       "What ends a field of a table (default: found in each file), or of a "
@@ -130,7 +141,8 @@ void AddRecordOptions(CommandLine& command_line, StepSpec& spec) {
   command_line.Flag("--no-quotes", "Quotes in a table are plain text",
                     [&format] { format.set_no_quotes(true); });
   command_line.Option(
-      "--decimal", ".|,", "The decimal mark in a table's numbers",
+      "--decimal", ".|,",
+      "The decimal mark in a table's numbers; the other is between thousands",
       [&format](const std::string& text) {
         format.set_decimal_mark(text);
         return text == "." || text == ","

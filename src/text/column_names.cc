@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "millrace/decimal.h"
+
 namespace millrace {
 namespace {
 
@@ -16,15 +18,10 @@ std::string Loose(std::string_view name) {
   std::string loose;
   fold->normalize(icu::UnicodeString::fromUTF8(name), error)
       .toUTF8String(loose);
-  return std::string(TrimName(loose));
+  return std::string(sdk::detail::WithoutBlanks(loose));
 }
 
 }  // namespace
-
-std::string_view TrimName(std::string_view name) {
-  name.remove_prefix(std::min(name.find_first_not_of(" \t"), name.size()));
-  return name.substr(0, name.find_last_not_of(" \t") + 1);
-}
 
 std::vector<size_t> FindColumns(Names columns, std::string_view name,
                                 bool exact) {
@@ -59,6 +56,14 @@ std::vector<size_t> MatchColumns(Names own, Names all, bool exact) {
   match_by([](const std::string& name) { return name; });
   if (!exact && std::ranges::count(places, all.size()) > 0) match_by(Loose);
   return places;
+}
+
+bool IsTotalLabel(std::string_view cell) {
+  if (cell.size() < 5 || cell.size() > 16) return false;
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  const std::string word = Loose(cell);
+  return word == "total" || word == "totals" || word == "grand total" ||
+         word == "subtotal";
 }
 
 }  // namespace millrace

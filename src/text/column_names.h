@@ -13,9 +13,6 @@ namespace millrace {
 
 using Names = std::span<const std::string>;
 
-// Without the blanks around it.
-std::string_view TrimName(std::string_view name);
-
 // The columns called `name`; or if there are none, and unless `exact`, those
 // that differ from it only in case, padding or the way that accents are
 // written.
@@ -25,6 +22,9 @@ std::vector<size_t> FindColumns(Names columns, std::string_view name,
 // For each of `own`, its place in `all`, or all.size() if it has none. Exact
 // names go first, and no place is given twice.
 std::vector<size_t> MatchColumns(Names own, Names all, bool exact);
+
+// Whether `cell` is a word such as "Total", which spreadsheets put before sums.
+bool IsTotalLabel(std::string_view cell);
 
 }  // namespace millrace
 

@@ -15,7 +15,7 @@
 #include "coordinator/schedule/passes.h"
 #include "coordinator/schedule/stage_table.h"
 #include "engine/task/local_task.h"
-#include "millrace/text.h"
+#include "millrace/decimal.h"
 #include "program/builtin_reducer.h"
 #include "records/format/format.h"
 #include "records/format/split_reader.h"
@@ -94,6 +94,7 @@ struct Handover : TextSink, PairSink {
 
   std::string name;
   bool holds_pairs = false;
+  RowFormat rows;
   std::vector<std::pair<std::string, std::string>> pairs;
 };
 
@@ -140,9 +141,11 @@ class StepInput : public ChunkSource {
     split.MergeFrom(files_);
     for (const Handover* step_before : earlier_) {
       const Handover& from = *step_before;
-      InputFormat& format = formats_.emplace_back(step.spec().input_format());
-      if (is_again || !step.splits().empty())
-        format = Decoded(format, from.name);
+      Handed handed;
+      handed.set_is_decoded(is_again || !step.splits().empty());
+      *handed.mutable_rows() = from.rows;
+      const InputFormat& format = formats_.emplace_back(
+          FormatOfHanded(step.spec().input_format(), handed));
       sources_.push_back(from.holds_pairs
                              ? std::make_unique<HandedPairs>(from)
                              : ReadBytes(format, from.name, from.text));
@@ -252,6 +255,7 @@ class SequentialJob {
     output.name = fmt::format("step-{}/mr-out-0{}", step.number(),
                               RowExtension(step.spec()));
     output.holds_pairs = traits.gives_pairs();
+    output.rows = step.spec().rows();
     TaskEnds last = {.pair_sink = &output};
     if (!traits.gives_pairs())
       last.text_sink = result != nullptr ? result : &output;

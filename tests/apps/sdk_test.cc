@@ -45,6 +45,21 @@ TEST_F(SdkTest, MistakesThatWouldLoseDataDoNotCompile) {
   }
 }
 
+TEST_F(SdkTest, AJobsOwnNamesAndEmptyValuesStillCompile) {
+  const Finished compiler =
+      Compile(R"(
+    struct Job {
+      static constexpr int kColumns = 3;
+      int Columns(std::string_view line);
+      void Merge(int a, int b);
+      void Map(const Chunk&, Emitter& out) { out.Emit("key", {}); }
+      template <typename Out>
+      void Reduce(std::string_view key, Values&, Out& out) { out.Line(key); }
+    };)",
+              "-std=c++17 -Wall -Wextra -Werror -fsyntax-only");
+  EXPECT_EQ(compiler.status, 0) << compiler.err;
+}
+
 TEST_F(SdkTest, GenericReduceRunsAndSkippedRecordsLeaveNoState) {
   const Finished compiler = Compile(R"(
     struct Job {

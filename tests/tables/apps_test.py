@@ -102,7 +102,6 @@ class AppsTest(JobCase):
 
     def test_bad_settings(self):
         self.refused("group -D compute=median:bytes e.csv", 'not "median:bytes"')
-        self.refused("group -D compute=count,count e.csv", "named count")
         self.refused("sort -D limit=few e.csv", "-D limit")
         self.refused("uniq -D order=key e.csv", "-D order")
         self.refused("join -D on=user -D how=outer e.csv u.csv", "full or anti")
@@ -126,12 +125,67 @@ class AppsTest(JobCase):
             self.assertEqual(self.shell(command), expected)
         self.assertIn("needs mrrun", self.try_shell("mrpipe map -D by=a sort")[2])
 
-    def test_a_later_step_reads_a_command_and_its_own_file(self):
+    def test_full_join_on_a_nested_key(self):
+        self.write("l.csv", "u.id,a\nx,1\n")
+        self.write("r.jsonl", '{"u":{"id":7}}\n')
+        self.assertEqual(
+            self.table("join -D on=u.id -D how=full l.csv r.jsonl")[1:],
+            [["7", "", '{"id":7}'], ["x", "1", ""]],
+        )
+
+
+class ChainsTest(JobCase):
+    """What one step knows about its rows, the next does not guess."""
+
+    def test_text_needs_a_word_on_its_header(self):
+        self.write("e.csv", EVENTS)
         first = "--header --split-size 9 --mapper cat e.csv"
-        self.assertEqual(self.table(f"{first} --then group")[1], ["5"])
+        self.assertEqual(self.table(f"{first} --then group --header")[1], ["5"])
+        self.assertEqual(self.table(f"{first} --then group -D by=path")[1], ["/a", "2"])
+        first = "--header grep -D pattern=/a e.csv"
+        self.refused(f"{first} --then group", "--header or --no-header")
+        self.assertEqual(self.table(f"{first} --then group --no-header")[1], ["2"])
+
+    def test_options_are_for_a_steps_own_file(self):
+        self.write("e.csv", EVENTS)
         self.write("names.csv", "path;name\n/a;home\n")
         job = "group -D by=path e.csv --then join -D on=path --separator ';' names.csv"
         self.assertEqual(self.output(job), "path,count,name\n/a,2,home\n")
+
+    def test_headers_are_neither_lost_nor_made_up(self):
+        self.write("bare.csv", "".join(f"k{n},{n}\n" for n in range(100)))
+        first = "--no-header sort -D by=2:n bare.csv"
+        for options in ("", "--format jsonl"):
+            job = f"{options} {first} --then uniq -D by=1 --then group"
+            self.assertIn("100", self.output(job))
+        self.assertEqual(self.output(f"{first} --then sort -D by=2:nr -D limit=1"), "k99,99\n")
+        job = "--no-header group -D by=1 bare.csv --then group --no-header -D by=count"
+        self.assertEqual(self.output(job), "count,count_2\n1,100\n")
+        self.write("tags.csv", "tags\na;b\nc;d\n")
+        self.assertEqual(self.table("-r 1 uniq -D by=tags tags.csv --then group")[1], ["2"])
+        self.assertEqual(self.output("uniq -D by=tags tags.csv --then sort"), "a;b\nc;d\n")
+        for program in ("mrrun", "mrsequential"):
+            job = f"{program} -o - -r 1 --header --max-rounds 3 sort tags.csv"
+            self.assertEqual(self.shell(job), "a;b\nc;d\n")
+
+    def test_numbers_keep_their_meaning(self):
+        total = "--then uniq -D by=k --then group -D compute=sum:v"
+        self.write("a.csv", "k;v\na;1.200\nb;950\n")
+        self.write("b.csv", "k;v\na;3,50\nb;1\n")
+        for options in ("", "--format jsonl"):
+            job = f"{options} sort -D by=k"
+            self.refused(f"{job} a.csv {total}", "thousands")
+            self.assertIn("2150", self.output(f"{job} --decimal , a.csv {total}"))
+            self.assertIn("4.5", self.output(f"{job} b.csv {total}"))
+
+    def test_names_and_nested_fields_survive(self):
+        self.write("a.csv", "k\nx\n")
+        self.write("b.csv", "K\nx\n")
+        job = "--format jsonl sort -D by=K a.csv b.csv --then group -D by=k"
+        self.assertEqual(self.output(job), '{"k":"x","count":2}\n')
+        self.write("c.jsonl", '{"k":"x","geo":{"city":"Lyon"}}\n')
+        job = "join -D on=k a.csv c.jsonl --then group -D by=geo.city"
+        self.assertEqual(self.table(job)[1], ["Lyon", "1"])
 
 
 class SumsTest(JobCase):
@@ -140,6 +194,10 @@ class SumsTest(JobCase):
         for workers in (1, 3):
             job = f"mrrun -j {workers} -o - group -D compute=sum:x,mean:x a.csv"
             self.assertEqual(self.shell(job), "sum_x,mean_x\n1000000,0.1\n")
+
+    def test_a_mean_has_no_needless_exponent(self):
+        self.write("a.csv", "x\n100000\n")
+        self.assertEqual(self.table("group -D compute=mean:x a.csv")[1], ["100000"])
 
     def test_sum_and_the_built_in_reducers(self):
         self.write("in", "a\t1\n" * 300 + "a\t0.1\nb\t 1e30 \na\t0.2\nb\t1e-30\nb\t-2\n")

@@ -68,6 +68,7 @@ class SavedFormsTest(JobCase):
                 "padded.csv": "Sales report,,\n,,\n" + CLEAN,
                 "comma.csv": "Sales, 2024\nBy region\n\n" + CLEAN,
                 "other.csv": "Sales, 2024\n" + csv_text(ROWS, delimiter=";"),
+                "two.csv": "Sales,,\nMade:,today,\n,,\n" + CLEAN,
                 "above.csv": "\n \n" + CLEAN,
                 "blanks.csv": csv_text(ROWS).replace("\r\n", "\n\n,,\n,\n \n"),
                 "windows.csv": csv_text(ROWS, lineterminator="\r\r\n"),
@@ -78,7 +79,8 @@ class SavedFormsTest(JobCase):
 class HeaderTest(JobCase):
     def test_two_separators_are_refused(self):
         self.write("a.csv", "name;price, EUR\ntea;3,50\n")
-        self.refused("group -D by=name a.csv", "a.csv", '";"', '","', "--separator")
+        self.refused("group a.csv", "a.csv", '";"', '","', "--separator")
+        self.assertEqual(self.table("group -D by=name a.csv")[1], ["tea", "1"])
         job = "--separator ';' group -D 'compute=sum:price\\, EUR' a.csv"
         self.assertEqual(self.table(job), [["sum_price, EUR"], ["3.5"]])
 
@@ -109,6 +111,36 @@ class HeaderTest(JobCase):
         self.assertEqual(self.table("group b.csv"), [["count"], ["2"]])
         self.write("c.csv", ",v\n0,a\n1,b\n")
         self.assertEqual(self.table("group c.csv"), [["count"], ["2"]])
+
+    def test_a_title_that_may_be_the_header(self):
+        for text, first, second in [
+            ("tags\na;b\nc;d\n", "tags", "a"),
+            ("id,,\na,x,y\nb,p,q\n", "id", "a"),
+            ("id,k,\n\na,x,y\nb,p,q\n", "id", "a"),
+        ]:
+            with self.subTest(text):
+                self.write("a.csv", text)
+                self.refused("group a.csv", "a.csv: its header may be", "--header-line")
+                self.assertEqual(self.table("--header-line 1 group a.csv")[1], ["2"])
+                self.assertEqual(self.table("--header-line 2 group a.csv")[1], ["1"])
+                self.assertEqual(len(self.table(f"group -D by={first} a.csv")), 3)
+                self.assertEqual(len(self.table(f"group -D by={second} a.csv")), 2)
+                self.assertEqual(self.output("--header --mapper cat a.csv"), text)
+        self.write("one.csv", "Title\n\nname\nann\nbob\n")
+        self.assertEqual(len(self.table("group -D by=name one.csv")), 3)
+
+    def test_spaces_after_separators_and_a_misnamed_file(self):
+        self.write("a.csv", 'n, "name"\n1, ann\n2, "ann"\n')
+        self.write("b.tsv", "n;name\n3;ann\n")
+        self.assertEqual(self.table("group -D by=name a.csv b.tsv")[1:], [["ann", "3"]])
+        self.assertEqual(self.output("sort -D by=n a.csv"), "n,name\n1,ann\n2,ann\n")
+
+    def test_a_row_of_totals(self):
+        self.write("a.csv", "day,city,n\nmon,Lyon,1\nTotal,Oslo,2\nTotal:,,3\n")
+        job = "--split-size 9 group -D compute=sum:n a.csv"
+        self.refused(job, "a.csv:4: the row looks like the totals", "--keep-totals")
+        self.assertEqual(self.table(f"--skip-bad-records 1 {job}")[1], ["3"])
+        self.assertEqual(self.table(f"--keep-totals {job}")[1], ["6"])
 
     def test_files_differ_in_order_and_format(self):
         self.write("in/a.csv", "name,x\nann,1\n")
@@ -279,6 +311,10 @@ class NumbersTest(JobCase):
             self.write("c.csv", f"x;y\n7;a\n{text};b\n")
             self.refused(f"{total} c.csv", "c.csv:3: ", text, "thousands", "--decimal")
             self.assertEqual(self.table(f"--decimal {text[1]} {total} c.csv")[1], ["8.2"])
+        self.write("e.csv", "x;y\n1.200;a\n1.000.000,5;b\n")
+        self.assertEqual(self.table(f"--decimal , {total} e.csv")[1], ["1001200.5"])
+        self.write("f.csv", 'x\n"1,200.5"\n"1,20"\n')
+        self.refused(f"--decimal . {total} f.csv", "f.csv:3: ")
         self.write("d.csv", "x;y\n3,50;a\n1.200;b\n")
         self.refused(f"{total} d.csv", "d.csv:3: ", "thousands")
 
@@ -368,6 +404,7 @@ class OtherRecordsTest(JobCase):
             got = self.records("delimited:\\n%\\n", text)
             self.assertEqual(got, ["first\nof two", "second", "third"])
         self.write("in", "b;a")
+        self.refused("--records 'delimited:;' wc in", "reads lines or words")
         self.assertEqual(self.output("--records 'delimited:;' sort in"), "a;b;")
 
     def test_options_that_do_not_fit(self):

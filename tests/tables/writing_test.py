@@ -126,6 +126,7 @@ class OneFileTest(WritingCase):
             "--output-file o.parquet": "Parquet",
             "--output-file o.csv --format jsonl": "contradicts",
             "--output-file o.gz --compress zstd": "contradicts",
+            "--output-file o.csv --compress gzip": "contradicts",
             "--output-file o.csv -o out": "either",
             "-o - --output-by-key": "needs an output folder",
         }.items():
@@ -145,16 +146,18 @@ class OneFileTest(WritingCase):
 
 
 class FolderTest(WritingCase):
-    def test_each_file_has_its_header_and_the_empty_ones_come_last(self):
+    def test_each_file_has_its_header_and_by_default_none_is_empty(self):
         self.shell("mrrun -o out -r 9 group -D by=city a.csv")
         names = [f"mr-out-{i}.csv" for i in range(9)]
         self.assertEqual(self.names("out"), ["_SUCCESS", *names])
         texts = [self.read(f"out/{name}") for name in names]
         self.assertTrue(all(text.startswith("city,count\n") for text in texts))
-        is_empty = [text == "city,count\n" for text in texts]
-        self.assertEqual(is_empty, sorted(is_empty))
         self.assertIn("3 records out", self.log)
         self.assertEqual(self.table("group -D compute=sum:count out")[1], ["4"])
+        self.shell("mrrun -o few group a.csv")
+        self.assertEqual(self.names("few"), ["_SUCCESS", "mr-out-0.csv"])
+        self.shell("echo x | mrrun -o none group -D by=x -")
+        self.assertEqual(self.shell("cat none/*"), "x,count\n")
         self.shell(f"mrrun -o out -r 1 --overwrite --format jsonl {SORT}")
         self.assertEqual(self.names("out"), ["_SUCCESS", "mr-out-0.jsonl"])
 
@@ -195,6 +198,17 @@ class ByKeyTest(WritingCase):
         self.assertEqual(
             self.shell("zcat json/city=Lyon/mr-out-0.jsonl.gz"),
             '{"city":"Lyon","count":2}\n',
+        )
+
+    def test_json_goes_by_the_first_column_of_all(self):
+        self.write("a.jsonl", '{"a":1,"b":2}\n{"b":3,"a":1}\n{"b":4}\n')
+        self.shell("mrrun -o out --output-by-key sort -D by=b a.jsonl")
+        self.assertEqual(
+            self.tree("out"),
+            {
+                "a=1/mr-out-0.jsonl": '{"a":1,"b":2}\n{"b":3,"a":1}\n',
+                "a=__HIVE_DEFAULT_PARTITION__/mr-out-0.jsonl": '{"b":4}\n',
+            },
         )
 
     def test_a_key_stays_a_name(self):

@@ -3,9 +3,12 @@
 namespace millrace {
 
 bool NeedsSurvey(const Traits& traits, const StepSpec& spec) {
-  return traits.takes_rows() && (traits.column_need() == Traits::ALL_COLUMNS ||
-                                 (traits.column_need() == Traits::TO_COPY &&
-                                  spec.rows().records() != InputFormat::JSONL));
+  // JSON lines can be copied as they are, unless their first column is needed.
+  const bool names_columns = spec.rows().records() != InputFormat::JSONL ||
+                             spec.delivery().kind() == Delivery::BY_KEY;
+  return traits.takes_rows() &&
+         (traits.column_need() == Traits::ALL_COLUMNS ||
+          (traits.column_need() == Traits::TO_COPY && names_columns));
 }
 
 absl::Status FieldTally::Add(const Success& success) {

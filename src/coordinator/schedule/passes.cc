@@ -64,6 +64,8 @@ std::vector<Piece> HandedFiles(const Plan& plan, const Pass& pass,
       handed.set_stage(inputs[input].stage);
       handed.set_index(index);
       handed.set_holds_pairs(writer.program().traits().gives_pairs());
+      if (writer.spec().has_rows())
+        *handed.mutable_rows() = writer.spec().rows();
       handed.set_is_decoded(!plan.steps(pass.step()).splits().empty() ||
                             ReadsLastRound(plan, pass));
     }

@@ -272,19 +272,20 @@ void Scheduler::CommitJob() {
   JobTotals totals = table_.Totals();
   for (JobTotals::Skipped& skip : totals.skipped)
     commit.skipped.push_back(std::move(skip.message));
-  // Polars and pandas take the types of columns from the first file, and from a
-  // header alone they make text of all. So such files go last.
+  // A file with only a header makes Polars and pandas take every column for
+  // text. So there are none, unless the user has asked for a number of files.
   const StepPlan& step = plan_->steps(table_.last().pass().step());
-  const bool moves_empty = step.spec().rows().is_output() &&
+  const bool drops_empty = step.spec().rows().is_output() &&
+                           step.reducers() == 0 &&
                            !step.program().traits().own_partitioner() &&
                            step.spec().delivery().kind() == Delivery::FOLDER;
-  std::vector<AttemptId> empty;
   for (const TaskEntry& task : table_.last().tasks()) {
-    const bool goes_last =
-        moves_empty && task.result->success().stats().records_out() == 0;
-    (goes_last ? empty : commit.outputs).push_back(task.result->attempt());
+    if (drops_empty && task.result->success().stats().records_out() == 0)
+      continue;
+    commit.outputs.push_back(task.result->attempt());
   }
-  commit.outputs.insert(commit.outputs.end(), empty.begin(), empty.end());
+  if (commit.outputs.empty())
+    commit.outputs.push_back(table_.last().tasks()[0].result->attempt());
   actions_.chores.emplace_back(std::move(commit));
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/schedule/stage_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -83,9 +84,14 @@ StageTable::StageTable(const Plan& plan, std::shared_ptr<const Pass> pass,
   totals.tasks = tasks_.size();
   waiting_.resize(tasks_.size());
   std::iota(waiting_.begin(), waiting_.end(), 0);
-  // A stage ends soonest when its small tasks fill the gaps at the end.
-  std::ranges::stable_sort(waiting_, std::greater(),
-                           [&](uint32_t i) { return tasks_[i].bytes; });
+  // A stage ends soonest when its small tasks fill the gaps at the end. Those
+  // of about one size keep their order, so a bad record near the top is met
+  // early.
+  std::ranges::stable_sort(waiting_, std::greater(), [&](uint32_t i) {
+    const uint64_t step =
+        std::max<uint64_t>(std::bit_floor(tasks_[i].bytes) / 64, 1);
+    return (tasks_[i].bytes + step / 2) / step * step;
+  });
 }
 
 JobSnapshot::Place StageTable::PlaceOf(uint32_t index) const {

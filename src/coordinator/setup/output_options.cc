@@ -8,6 +8,7 @@
 #include "spdlog/fmt/fmt.h"
 #include "store/folders.h"
 #include "store/places.h"
+#include "text/file_names.h"
 
 namespace millrace {
 namespace {
@@ -34,7 +35,12 @@ absl::Status SettleFile(JobOptions& options) {
       return refuse("--compress contradicts the name of --output-file");
     }
     spec.set_output_codec(packing->codec);
+  } else if (spec.output_codec() != CODEC_NONE &&
+             !TableExtension(name).empty()) {
+    return refuse("--compress contradicts the name of --output-file");
   }
+  if (TableExtension(name) == ".psv")
+    return refuse("--output-file: rows can be .csv, .tsv or .jsonl");
   const InputFormat::Records named = TableKindOfName(name);
   if (delivery.format() != InputFormat::LINES && named != InputFormat::TABLE &&
       named != delivery.format()) {

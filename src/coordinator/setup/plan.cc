@@ -72,8 +72,6 @@ absl::Status PlanInput(const StepRequest& request, StepPlan& step,
     InputFormat own;
     own.set_encoding(Decoded(spec.input_format()).encoding());
     own.set_max_record_bytes(spec.input_format().max_record_bytes());
-    if (spec.rows().has_no_header() && step.program().traits().takes_rows())
-      own.set_header(InputFormat::ABSENT);
     *spec.mutable_input_format() = std::move(own);
   }
   MR_RETURN_IF_ERROR(FitStep(step.program(), spec));

@@ -1,8 +1,11 @@
 #include "coordinator/setup/row_formats.h"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "base/status.h"
+#include "engine/task/fit_step.h"
 #include "records/format/format.h"
 #include "records/format/split_reader.h"
 #include "store/stored_file.h"
@@ -19,25 +22,44 @@ InputFormat::Records AskedFormat(const Delivery& delivery) {
              : TableKindOfName(delivery.file());
 }
 
-absl::StatusOr<InputFormat::Records> FormatOfInput(const StepRequest& request,
-                                                   const Traits& traits,
-                                                   const Plan& plan) {
-  MR_ASSIGN_OR_RETURN(const InputFormat format,
-                      FormatFor(traits, request.spec().input_format()));
-  if (!IsTable(format)) return InputFormat::CSV;
+// How each input of a step is written, as far as its first file tells. Only
+// with `needs_numbers` is a file read whose name says what it is.
+absl::StatusOr<std::vector<RowFormat>> FormatsOfInputs(
+    const StepRequest& request, const ProgramIdentity& program,
+    const Plan& plan, bool needs_numbers) {
+  StepSpec spec = request.spec();
+  MR_RETURN_IF_ERROR(FitStep(program, spec));
+  const InputFormat& format = spec.input_format();
+  std::vector<RowFormat> inputs;
+  if (!IsTable(format)) return inputs;
   if (!plan.steps().empty() &&
       plan.steps().rbegin()->spec().rows().is_output()) {
-    return plan.steps().rbegin()->spec().rows().records();
+    inputs.push_back(plan.steps().rbegin()->spec().rows());
   }
-  if (format.records() != InputFormat::TABLE) return format.records();
-  if (request.files().empty()) return InputFormat::CSV;
-  const Piece& first = request.files(0);
-  if (const InputFormat::Records named = TableKindOfName(first.name());
-      named != InputFormat::TABLE)
-    return named;
-  MR_ASSIGN_OR_RETURN(const StoredFile file, InputFinder("").Open(first));
-  MR_ASSIGN_OR_RETURN(const TableLayout layout, ReadLayout(file, format));
-  return layout.separator() == '\t' ? InputFormat::TSV : layout.records();
+  std::optional<uint32_t> last_input;
+  for (const Piece& first : request.files()) {
+    const uint32_t number = program.traits().inputs() > 0 ? first.input() : 0;
+    if (std::exchange(last_input, number) == number) continue;
+    RowFormat& input = inputs.emplace_back();
+    input.set_records(format.records() != InputFormat::TABLE
+                          ? format.records()
+                          : TableKindOfName(first.name()));
+    input.set_has_no_header(format.header() == InputFormat::ABSENT);
+    input.set_decimal_mark(format.decimal_mark());
+    if (input.records() != InputFormat::TABLE && !needs_numbers) continue;
+    MR_ASSIGN_OR_RETURN(const StoredFile file, InputFinder("").Open(first));
+    MR_ASSIGN_OR_RETURN(const TableLayout layout, ReadLayout(file, format));
+    input.set_has_local_numbers(layout.separator() == ';');
+    if (input.records() == InputFormat::TABLE)
+      input.set_records(layout.separator() == '\t' ? InputFormat::TSV
+                                                   : layout.records());
+  }
+  if (!inputs.empty()) return inputs;
+  inputs.emplace_back().set_records(format.records() != InputFormat::TABLE
+                                        ? format.records()
+                                        : InputFormat::CSV);
+  inputs[0].set_has_no_header(format.header() == InputFormat::ABSENT);
+  return inputs;
 }
 
 }  // namespace
@@ -63,27 +85,35 @@ absl::StatusOr<std::optional<RowFormat>> ChooseRowFormat(
     return std::nullopt;
   }
 
-  const Traits& first = parts[0].traits();
+  const bool copies = parts[0].traits().column_need() != Traits::NO_COLUMNS;
+  MR_ASSIGN_OR_RETURN(
+      const std::vector<RowFormat> inputs,
+      FormatsOfInputs(step, parts[0], plan, copies && !is_last));
   RowFormat format;
-  format.set_has_no_header(step.spec().input_format().header() ==
-                               InputFormat::ABSENT &&
-                           first.column_need() != Traits::NO_COLUMNS);
-  // Only JSON can tell a number from text, so on the way to it all steps write
-  // it.
+  format.set_records(inputs.empty() ? InputFormat::CSV : inputs[0].records());
+  format.set_has_no_header(copies && !inputs.empty() &&
+                           inputs[0].has_no_header());
+  bool reads_json = false;
+  for (const RowFormat& input : inputs) {
+    reads_json |= input.records() == InputFormat::JSONL;
+    if (copies && input.has_local_numbers()) format.set_has_local_numbers(true);
+    if (copies && !input.decimal_mark().empty())
+      format.set_decimal_mark(input.decimal_mark());
+  }
+
+  // Only JSON keeps nested fields, and numbers apart from text. So a step
+  // writes it for the next if it has the former, or makes the latter on the way
+  // to JSON.
   const InputFormat::Records asked = AskedFormat(delivery);
-  const bool leads_to_json =
-      asked == InputFormat::JSONL &&
-      std::all_of(programs.begin() + index + 1, programs.end(),
-                  [&](const Parts& later) {
-                    return later[0].traits().takes_rows() && gives_rows(later);
-                  }) &&
-      !format.has_no_header();
-  if (leads_to_json || (is_last && asked != InputFormat::TABLE)) {
+  const bool only_rows_follow = std::all_of(
+      programs.begin() + index + 1, programs.end(), [&](const Parts& later) {
+        return later[0].traits().takes_rows() && gives_rows(later);
+      });
+  if (is_last && asked != InputFormat::TABLE) {
     format.set_records(asked);
-  } else {
-    MR_ASSIGN_OR_RETURN(const InputFormat::Records kind,
-                        FormatOfInput(step, first, plan));
-    format.set_records(kind);
+  } else if (!is_last && only_rows_follow &&
+             (copies ? reads_json : asked == InputFormat::JSONL)) {
+    format.set_records(InputFormat::JSONL);
   }
   return format;
 }

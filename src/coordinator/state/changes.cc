@@ -56,6 +56,9 @@ Facts OptionsOf(const StepRequest& request) {
       {"--header", format.header() == InputFormat::UNSAID
                        ? ""
                        : InputFormat::Header_Name(format.header())},
+      {"--header-line",
+       format.header_line() > 0 ? std::to_string(format.header_line()) : ""},
+      {"--keep-totals", format.keeps_totals() ? "on" : ""},
       {"--separator", format.separator()},
       {"--decimal", format.decimal_mark()},
       {"--no-quotes", format.no_quotes() ? "on" : ""},

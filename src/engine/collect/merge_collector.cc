@@ -2,9 +2,9 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
 
 #include "engine/collect/table_collector.h"
-#include "millrace/values.h"
 
 namespace millrace {
 namespace {
@@ -45,7 +45,7 @@ class MergeCollector final : public TableCollector {
         table_.Upsert(batch.first(fitting),
                       [&](const Pair& pair, int64_t& state, bool is_new) {
                         if (is_new) {
-                          state = Hold(sdk::detail::TextOf(pair, digits));
+                          state = Hold(TextOf(pair, digits));
                         } else {
                           const std::span<char> held = ValueIn(state);
                           __builtin_prefetch(held.data());
@@ -54,7 +54,7 @@ class MergeCollector final : public TableCollector {
                         }
                       });
     for (const auto& [pair, state] : std::span(repeats).first(count)) {
-      const std::string_view later = sdk::detail::TextOf(*pair, digits);
+      const std::string_view later = TextOf(*pair, digits);
       bool merged = false;
       if (const absl::Status status =
               program_.Merge(ValueIn(*state), later, merged);
@@ -76,6 +76,12 @@ class MergeCollector final : public TableCollector {
     table_.ForEach(
         [&](std::string_view key, int64_t state) { PassOn(key, state); });
     used_ = 0;
+  }
+
+  static std::string_view TextOf(const Pair& pair,
+                                 char (&digits)[kLongestNumber]) {
+    if (!IsNumber(pair)) return ValueOf(pair);
+    return {digits, std::to_chars(digits, std::end(digits), pair.number).ptr};
   }
 
   int64_t Hold(std::string_view value) {

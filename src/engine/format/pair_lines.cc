@@ -14,7 +14,6 @@
 #include "engine/format/key_prefix.h"
 #include "engine/format/pair_batch.h"
 #include "millrace/decimal.h"
-#include "millrace/text.h"
 #include "program/builtin_reducer.h"
 #include "records/format/split_reader.h"
 #include "store/attempt_files.h"

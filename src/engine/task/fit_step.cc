@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_split.h"
 #include "records/format/format.h"
 
 namespace millrace {
@@ -33,6 +34,14 @@ absl::Status FitStep(const ProgramIdentity& program, StepSpec& spec) {
   MR_ASSIGN_OR_RETURN(*spec.mutable_input_format(),
                       FormatFor(program.traits(), spec.input_format()));
   const Traits& traits = program.traits();
+  if (traits.takes_rows()) {
+    for (const Setting& setting : spec.settings()) {
+      for (const auto word : absl::StrSplit(
+               setting.value(), absl::ByAnyChar(",:"), absl::SkipEmpty())) {
+        spec.mutable_input_format()->add_likely_names(std::string(word));
+      }
+    }
+  }
   if (!traits.gives_rows()) return absl::OkStatus();
   // A job's plan has chosen already. Elsewhere there is no file's name to go
   // by.

@@ -85,8 +85,7 @@ absl::Status HandedInput::OpenNextPiece() {
   chunk_.piece_length = piece().length();
   if (piece().handed().holds_pairs()) return absl::OkStatus();
 
-  format_ = context_.spec.input_format();
-  if (piece().handed().is_decoded()) format_ = Decoded(format_, piece().name());
+  format_ = FormatOfHanded(context_.spec.input_format(), piece().handed());
   cutter_.emplace(format_, room_, share_ < 1 ? kSampleChunk : kReadBytes);
   cutter_->Start(std::make_unique<Text>(*this),
                  {.name = piece().name(),

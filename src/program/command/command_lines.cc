@@ -9,7 +9,6 @@
 
 #include "base/log.h"
 #include "millrace/decimal.h"
-#include "millrace/text.h"
 #include "text/scan.h"
 
 namespace millrace {

@@ -11,7 +11,6 @@
 
 #include "base/log.h"
 #include "millrace/decimal.h"
-#include "millrace/text.h"
 #include "program/plugin/pairs_as_lines.h"
 #include "program/plugin/row_host.h"
 #include "program/plugin/word_host.h"
@@ -203,6 +202,7 @@ class PluginProgram : public Program {
   }
 
   const TaskContext& context() const { return *context_; }
+  void NameFirstColumn(std::string_view name) { bytes_->NameFirstColumn(name); }
   RowHost& rows() { return *rows_; }
 
   template <typename Value>
@@ -421,6 +421,8 @@ const MrHost* HostFunctions() {
             return running->rows().FindColumn(input, View(name));
           },
       .row_format = [] { return AbiRowFormat(running->spec().rows()); },
+      .name_first_column =
+          [](MrBytes name) { running->NameFirstColumn(View(name)); },
   };
   return &kHost;
 }

@@ -25,12 +25,12 @@ absl::StatusOr<uint32_t> RowHost::WantCells(uint32_t input,
     }
     WantedField whole = {
         WantedField::Kind::kWholeRow, input, {known.begin(), known.end()}};
-    for (int64_t i = 0; i < known.size(); ++i) whole.sources.push_back(i);
+    for (int i = 0; i < known.size(); ++i) whole.sources.push_back(i);
     return Want(std::move(whole));
   }
   WantedField wanted = {WantedField::Kind::kColumns, input};
   for (const MrColumn& column : std::span(columns, count)) {
-    if (column.source >= known.size())
+    if (std::cmp_greater_equal(column.source, known.size()))
       return absl::InvalidArgumentError(
           "Cells names a column that the input lacks");
     wanted.names.emplace_back(View(column.name));

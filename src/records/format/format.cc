@@ -34,15 +34,18 @@ absl::Status FitTableOptions(const Traits& traits, InputFormat& format) {
   } else if (format.records() == InputFormat::JSONL && !traits.takes_rows()) {
     format.set_records(InputFormat::LINES);
   }
-  if (!traits.takes_rows() && !format.decimal_mark().empty()) {
-    return refuse("--decimal is for a plugin that reads fields");
+  if (!traits.takes_rows() &&
+      (!format.decimal_mark().empty() || format.keeps_totals())) {
+    return refuse(
+        "--decimal and --keep-totals are for a plugin that reads fields");
   }
+  if (format.header_line() > 0 && !IsTable(format))
+    return refuse("--header-line is for tables");
+  if (is_command) format.set_reader(InputFormat::COMMAND);
   if (IsTable(format)) {
     if (format.separator() == "\"")
       return refuse("a quote cannot be a table's --separator");
-    format.set_reader(traits.takes_rows() ? InputFormat::ROW_PLUGIN
-                      : is_command        ? InputFormat::COMMAND
-                                          : InputFormat::TEXT_PLUGIN);
+    if (traits.takes_rows()) format.set_reader(InputFormat::ROW_PLUGIN);
   } else if (!is_command &&
              (!format.separator().empty() || format.no_quotes())) {
     return refuse(
@@ -171,13 +174,32 @@ absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format) {
          (FindByteOrderMark(head).bytes.empty() && IsSingleByte(encoding));
 }
 
-InputFormat Decoded(InputFormat format, std::string_view name) {
-  if (IsTable(format) && TableKindOfName(name) != InputFormat::TABLE) {
-    format.set_records(InputFormat::TABLE);
-    format.clear_separator();
-    format.clear_no_quotes();
-  }
+InputFormat Decoded(InputFormat format) {
   if (format.encoding() != kRawEncoding) format.clear_encoding();
+  return format;
+}
+
+InputFormat FormatOfHanded(InputFormat format, const Handed& handed) {
+  if (handed.is_decoded()) format = Decoded(format);
+  const RowFormat& rows = handed.rows();
+  const bool is_json = rows.records() == InputFormat::JSONL;
+  const bool has_header = rows.is_output() && !is_json && !rows.has_no_header();
+  if (format.reader() == InputFormat::TEXT_PLUGIN &&
+      LinesPerRecord(format) == 1 &&
+      (rows.is_output() || handed.is_decoded())) {
+    format.set_header(has_header ? InputFormat::PRESENT : InputFormat::UNSAID);
+  }
+  if (!IsTable(format) || !rows.is_output()) return format;
+  format.set_records(rows.records());
+  format.set_separator(rows.records() == InputFormat::TSV ? "\t" : ",");
+  format.clear_no_quotes();
+  format.set_header_line(has_header ? 1 : 0);
+  if (format.reader() != InputFormat::ROW_PLUGIN) return format;
+  format.set_header(has_header ? InputFormat::PRESENT : InputFormat::ABSENT);
+  format.set_keeps_totals(true);
+  format.set_has_local_numbers(rows.has_local_numbers());
+  if (handed.is_decoded() || format.decimal_mark().empty())
+    format.set_decimal_mark(rows.decimal_mark());
   return format;
 }
 

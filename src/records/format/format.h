@@ -65,8 +65,11 @@ bool EachLineStandsAlone(const InputFormat& format, std::string_view name);
 absl::StatusOr<bool> CanCut(const StoredFile& file, const InputFormat& format);
 
 // `format`, for text that a step has written and so has decoded already.
-// Rows that it has written as `name` are in their usual form too.
-InputFormat Decoded(InputFormat format, std::string_view name = {});
+InputFormat Decoded(InputFormat format);
+
+// How a step with `format` reads what another has handed to it. Nothing about
+// rows that a step wrote is left to be guessed.
+InputFormat FormatOfHanded(InputFormat format, const Handed& handed);
 
 }  // namespace millrace
 

@@ -13,102 +13,15 @@
 #include "millrace/abi.h"
 #include "millrace/decimal.h"
 #include "records/format/format.h"
+#include "records/format/head_rows.h"
 #include "spdlog/fmt/fmt.h"
+#include "store/places.h"
 #include "text/column_names.h"
 
 namespace millrace {
 namespace {
 
-constexpr size_t kRowsToRead = 50;
-constexpr size_t kMostTitleRows = 20;
-
-struct HeadRow {
-  std::vector<std::string> cells;
-  size_t start;
-  size_t end;      // Before its line end.
-  size_t filled;   // The cells up to the last that holds anything.
-  bool after_gap;  // A blank row comes before it.
-  bool is_unclosed;
-};
-using HeadRows = std::vector<HeadRow>;
-
-// The first rows that are not blank.
-HeadRows ReadRows(std::string_view head, size_t start,
-                  const CsvDialect& dialect, bool is_whole) {
-  constexpr size_t kFirstTry = 8 << 10;
-  const std::string_view rest = head.substr(start);
-  CsvIndex index;
-  for (size_t size = kFirstTry;; size *= 4) {
-    const std::string_view text = rest.substr(0, size);
-    ScanCsv(text, dialect, is_whole && size >= rest.size(), index);
-    HeadRows rows;
-    bool after_gap = false;
-    for (size_t record = 0, at = 0;
-         record < index.records && rows.size() < kRowsToRead;
-         at = AfterLineEnd(text, index.EndOf(record++))) {
-      HeadRow row = {CellsOf(text, dialect, index, record, at), start + at,
-                     start + index.EndOf(record)};
-      row.filled = row.cells.size();
-      while (row.filled > 0 && TrimName(row.cells[row.filled - 1]).empty())
-        --row.filled;
-      row.after_gap = std::exchange(after_gap, row.filled == 0);
-      row.is_unclosed =
-          std::ranges::any_of(index.odd, [&](const CsvIndex::Odd& odd) {
-            return odd.record == record && odd.is_unclosed;
-          });
-      if (row.filled > 0) rows.push_back(std::move(row));
-    }
-    if (rows.size() == kRowsToRead || size >= rest.size()) return rows;
-  }
-}
-
-bool IsNumber(std::string text) {
-  std::ranges::replace(text, ',', '.');
-  return sdk::Decimal::Parse(text).has_value();
-}
-
-bool HasNumber(const HeadRow& row) {
-  return std::ranges::any_of(row.cells, IsNumber);
-}
-
-// How many of the rows after `header` have as many fields as it has.
-size_t CountAlike(const HeadRows& rows, size_t header) {
-  return std::count_if(rows.begin() + header + 1, rows.end(),
-                       [&](const HeadRow& row) {
-                         return row.cells.size() == rows[header].cells.size();
-                       });
-}
-
-// The first row, unless that is plainly a title. To take a short header for one
-// would lose a row of data, so the row that takes its place must be wider than
-// all above it, as wide as most below it, and look like a header.
-size_t FindHeader(const HeadRows& rows) {
-  size_t widest_above = 0;
-  bool has_gap = false;
-  for (size_t at = 1; at < std::min(rows.size(), kMostTitleRows); ++at) {
-    const HeadRow& above = rows[at - 1];
-    const HeadRow& row = rows[at];
-    const size_t width = row.cells.size();
-    widest_above = std::max(widest_above, above.filled);
-    has_gap |= row.after_gap;
-    if (row.filled <= widest_above ||
-        2 * CountAlike(rows, at) < rows.size() - at - 1)
-      continue;
-    // A spreadsheet pads a title to the table's width, and a header may have
-    // unnamed columns at its end. Years, say, may name columns.
-    const bool is_padded = above.cells.size() == width;
-    const bool is_names = !HasNumber(row);
-    const bool is_header =
-        widest_above == 1
-            ? is_names || has_gap || (width > 2 && !IsNumber(row.cells[0]))
-            : is_names && (has_gap ||
-                           (!is_padded && std::any_of(rows.begin() + at,
-                                                      rows.end(), HasNumber)));
-    if (is_header) return at;
-    if (row.filled == width) break;
-  }
-  return 0;
-}
+using sdk::detail::WithoutBlanks;
 
 // The start of a file, as it reads with one separator.
 struct Reading {
@@ -127,7 +40,8 @@ struct Reading {
 
   char separator;
   HeadRows rows;
-  size_t header;
+  size_t header = 0;
+  bool is_sure = true;
 };
 
 // Excel's `sep=;`. Returns its size, and narrows `separators` down to that one.
@@ -146,12 +60,13 @@ size_t TakeSeparatorLine(std::string_view head, std::string& separators) {
 
 // Whether the numbers of a column in a file separated by `;` have a decimal
 // comma or a point. Only one that cannot be thousands, such as 3,50, tells.
-uint32_t FindFieldKind(const HeadRows& rows, size_t first, size_t column) {
+uint32_t FindFieldKind(std::span<const HeadRow> rows, size_t column) {
   bool has_comma = false;
   bool has_point = false;
-  for (const HeadRow& row : std::span(rows).subspan(first)) {
-    if (column >= row.cells.size() || !IsNumber(row.cells[column])) continue;
-    const std::string_view text = TrimName(row.cells[column]);
+  for (const HeadRow& row : rows) {
+    if (column >= row.cells.size() || !IsNumberCell(row.cells[column]))
+      continue;
+    const std::string_view text = WithoutBlanks(row.cells[column]);
     has_comma |= text.find(',') != std::string_view::npos &&
                  !sdk::detail::MayBeThousands(text, ',');
     has_point |= text.find('.') != std::string_view::npos &&
@@ -160,6 +75,31 @@ uint32_t FindFieldKind(const HeadRows& rows, size_t first, size_t column) {
   if (has_point && !has_comma) return 0;
   return MR_FIELD_DECIMAL_COMMA | MR_FIELD_DOUBT_POINT |
          (has_comma && !has_point ? 0 : MR_FIELD_DOUBT_COMMA);
+}
+
+// As in `a, b, c`.
+bool HasSpaces(std::span<const HeadRow> rows) {
+  return rows[0].cells.size() > 1 && rows[0].filled > 1 &&
+         std::ranges::all_of(rows, [](const HeadRow& row) {
+           return std::all_of(row.cells.begin() + 1, row.cells.end(),
+                              [](const std::string& cell) {
+                                return cell.empty() || cell[0] == ' ';
+                              });
+         });
+}
+
+// Whether each row but those of totals has something there that is no number.
+bool IsTextColumn(std::span<const HeadRow> rows, size_t column) {
+  size_t texts = 0;
+  for (const HeadRow& row : rows) {
+    if (column < row.filled && !WithoutBlanks(row.cells[column]).empty() &&
+        !IsNumberCell(row.cells[column])) {
+      ++texts;
+    } else if (!IsTotalLabel(row.cells[0])) {
+      return false;
+    }
+  }
+  return texts > 1;
 }
 
 class LayoutFinder {
@@ -185,7 +125,14 @@ class LayoutFinder {
 
     std::string separators =
         layout_.records() == InputFormat::TSV ? "\t" : ",;\t|";
-    const size_t start = TakeSeparatorLine(head_, separators);
+    // Whatever its name says, a file with no tab may have another separator.
+    if (format_.records() == InputFormat::TABLE && has_header() &&
+        head_.find('\t') == std::string_view::npos && separators == "\t" &&
+        head_.find_first_of(",;|") < head_.find_first_of("\r\n")) {
+      separators += ",;|";
+    }
+    const size_t start = std::max(TakeSeparatorLine(head_, separators),
+                                  StartOfLine(format_.header_line()));
     if (takes_rows()) layout_.set_data_offset(start);
     MR_ASSIGN_OR_RETURN(const Reading reading, Choose(separators, start));
     if (!is_whole_ && reading.rows.size() < reading.header + 2)
@@ -205,13 +152,55 @@ class LayoutFinder {
   // A command's input may be any text with a line on top.
   bool is_surely_table() const { return is_named_ || takes_rows(); }
 
+  size_t StartOfLine(uint32_t number) const {
+    size_t start = 0;
+    for (; number > 1 && start < head_.size(); --number) {
+      start = AfterLineEnd(head_, std::min(head_.find_first_of("\r\n", start),
+                                           head_.size() - 1));
+    }
+    return start;
+  }
+
+  // How many likely names its header has.
+  size_t CountNames(const Reading& reading) const {
+    return std::ranges::count_if(likely_names_, [&](const std::string& name) {
+      return !FindColumns(reading.rows[reading.header].cells, name).empty();
+    });
+  }
+
+  std::string DoubtAbout(const Reading& reading) const {
+    const HeadRow& header = reading.rows[reading.header];
+    const std::string row =
+        Quoted(head_.substr(header.start, header.end - header.start));
+    if (!reading.is_sure) {
+      return fmt::format(
+          "its header may be its first line, or {} below a title; give the "
+          "line's number with --header-line",
+          row);
+    }
+    const bool is_job_output =
+        !is_named_ && IsOutputName(name_.substr(name_.rfind('/') + 1));
+    return is_job_output && format_.header() == InputFormat::UNSAID
+               ? fmt::format(
+                     "its first line, {}, may be a header or data; give "
+                     "--header or --no-header",
+                     row)
+               : "";
+  }
+
   Reading Read(char separator, size_t start) {
     layout_.set_separator(static_cast<uint8_t>(separator));
     Reading reading = {
         separator,
         ReadRows(head_, start, DialectOf(format_, layout_), is_whole_)};
-    reading.header =
-        has_header() && is_surely_table() ? FindHeader(reading.rows) : 0;
+    if (!has_header() || !is_surely_table() || format_.header_line() > 0)
+      return reading;
+    const FoundHeader found = FindHeader(reading.rows, likely_names_);
+    // A command has no way to check, and gets the first row as it would by
+    // itself.
+    if (!found.is_sure && !takes_rows()) return reading;
+    reading.header = found.row;
+    reading.is_sure = found.is_sure;
     return reading;
   }
 
@@ -229,8 +218,12 @@ class LayoutFinder {
         readings.push_back(std::move(reading));
     }
     if (readings.empty()) return Read(separators[0], start);
-    std::ranges::stable_sort(readings, std::greater(), &Reading::Rank);
-    if (readings.size() == 1 || readings[0].Rank() != readings[1].Rank() ||
+    const auto rank = [&](const Reading& reading) {
+      return std::pair(CountNames(reading), reading.Rank());
+    };
+    if (readings.size() > 1)
+      std::ranges::stable_sort(readings, std::greater(), rank);
+    if (readings.size() == 1 || rank(readings[0]) != rank(readings[1]) ||
         !is_surely_table()) {
       return std::move(readings[0]);
     }
@@ -257,28 +250,42 @@ class LayoutFinder {
           std::string(head_.substr(first.start, first.end - first.start)) +
           '\n');
       layout_.set_data_offset(AfterLineEnd(head_, first.end));
-      layout_.set_has_title(reading.header > 0);
+      layout_.set_doubt(DoubtAbout(reading));
     }
     if (!takes_rows()) return absl::OkStatus();
-    for (size_t i = 0; i < first.cells.size(); ++i) {
-      layout_.add_columns(has_header() ? std::string(TrimName(first.cells[i]))
-                                       : std::to_string(i + 1));
-      uint32_t kind = format_.decimal_mark() == ","
-                          ? MR_FIELD_DECIMAL_COMMA | MR_FIELD_DOUBT_POINT
-                          : 0;
-      if (format_.decimal_mark().empty() && reading.separator == ';') {
-        kind = FindFieldKind(reading.rows,
-                             reading.header + (has_header() ? 1 : 0), i);
+    DescribeColumns(reading);
+    return absl::OkStatus();
+  }
+
+  void DescribeColumns(const Reading& reading) {
+    const std::span<const HeadRow> table =
+        std::span(reading.rows).subspan(reading.header);
+    const std::span<const HeadRow> data = table.subspan(has_header() ? 1 : 0);
+    layout_.set_has_spaces(has_header() && HasSpaces(table));
+    for (size_t i = 0; i < table[0].cells.size(); ++i) {
+      std::string name(WithoutBlanks(table[0].cells[i]));
+      if (layout_.has_spaces() && i > 0 && name.starts_with('"'))
+        AppendUnquoted(std::exchange(name, {}), name);
+      layout_.add_columns(has_header() ? name : std::to_string(i + 1));
+      uint32_t kind = 0;
+      if (!format_.decimal_mark().empty()) {
+        kind = MR_FIELD_THOUSANDS |
+               (format_.decimal_mark() == "," ? MR_FIELD_DECIMAL_COMMA : 0);
+      } else if (reading.separator == ';' || format_.has_local_numbers()) {
+        kind = FindFieldKind(data, i);
       }
       layout_.add_field_kinds(MR_FIELD_TEXT | kind);
+      if (!format_.keeps_totals() && IsTextColumn(data, i))
+        layout_.add_text_columns(i);
     }
-    return absl::OkStatus();
   }
 
   const InputFormat& format_;
   const std::string_view name_;
   const std::string_view head_;
   const bool is_whole_;
+  const std::vector<std::string> likely_names_{format_.likely_names().begin(),
+                                               format_.likely_names().end()};
   bool is_named_ = false;
   TableLayout layout_;
 };

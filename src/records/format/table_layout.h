@@ -1,6 +1,6 @@
 // Reads the start of a table's file for its kind, its separator and its header.
-// Only the file counts, not the fields that are asked for, so the planner and
-// every reader agree.
+// Only the file and the step's options count, not the fields that its code asks
+// for, so the planner and every reader agree.
 
 #ifndef MILLRACE_RECORDS_FORMAT_TABLE_LAYOUT_H_
 #define MILLRACE_RECORDS_FORMAT_TABLE_LAYOUT_H_

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "millrace/cell_text.h"
@@ -21,15 +22,18 @@ constexpr size_t kMostWaiting = 8 << 20;
 constexpr size_t kLongestName = 255;
 
 // Each text gives another name, and none that is a path, hidden, or one of a
-// job's own. In a row's, nothing that a reader takes for a pattern stays
-// either.
+// job's own. In a row's, nothing that a reader takes for a pattern or for NULL
+// stays either.
 std::string Escaped(std::string_view text, bool in_row) {
   const std::string_view special = in_row ? "/%\\=*?[]" : "/%\\";
   const bool is_utf8 = ValidUtf8Size(text) == text.size();
+  const bool is_null =
+      in_row && absl::EqualsIgnoreCase({text.data(), text.size()}, "null");
   std::string name;
   for (const unsigned char byte : text) {
-    const bool is_reserved = name.empty() && (byte == '.' || byte == '_' ||
-                                              text.starts_with(kOutputPrefix));
+    const bool is_reserved =
+        name.empty() && (byte == '.' || byte == '_' ||
+                         text.starts_with(kOutputPrefix) || is_null);
     if (is_reserved || byte < ' ' || byte == 0x7F ||
         (byte > 0x7F && !is_utf8) ||
         special.find(static_cast<char>(byte)) != std::string_view::npos) {
@@ -41,11 +45,13 @@ std::string Escaped(std::string_view text, bool in_row) {
   return name;
 }
 
+std::string FolderOfLine(std::string_view key) {
+  return key.empty() ? "_EMPTY" : Escaped(key, /*in_row=*/false);
+}
+
 // For no value, DuckDB, Polars and Spark all know Hive's name.
-std::string FolderOf(std::string_view column, std::string_view key) {
-  if (column.empty())
-    return key.empty() ? "_EMPTY" : Escaped(key, /*in_row=*/false);
-  return Escaped(column, /*in_row=*/true) + "=" +
+std::string FolderOfRow(std::string_view column, std::string_view key) {
+  return Escaped(column.empty() ? "1" : column, /*in_row=*/true) + "=" +
          (key.empty() ? "__HIVE_DEFAULT_PARTITION__"
                       : Escaped(key, /*in_row=*/true));
 }
@@ -53,12 +59,6 @@ std::string FolderOf(std::string_view column, std::string_view key) {
 }  // namespace
 
 absl::Status KeyWriter::Start() { return out_.Write(kKeyedFileStart); }
-
-absl::Status KeyWriter::SetHeader(std::string_view header,
-                                  std::string first_column) {
-  if (!first_column.empty()) column_ = std::move(first_column);
-  return WriteSegment("", header);
-}
 
 absl::Status KeyWriter::Write(std::string_view text) {
   text_ += text;
@@ -102,52 +102,55 @@ absl::StatusOr<size_t> KeyWriter::TakeCsv(std::string_view text) {
       AppendUnquoted(key, unquoted.erase());
       key = unquoted;
     }
-    MR_RETURN_IF_ERROR(Add(column_, key, text.substr(start, end - start)));
+    MR_RETURN_IF_ERROR(Add(key, text.substr(start, end - start)));
     start = end;
   }
   return size;
 }
 
 absl::StatusOr<size_t> KeyWriter::TakeLines(std::string_view text) {
-  const bool is_json = spec_.rows().is_output();
-  if (is_json && json_ == nullptr) json_ = JsonWalker::Create({});
-  // A plugin's usual line has a space where a command's has a tab.
-  const Commands& commands = spec_.program().commands();
-  const char separator =
-      commands.separator().empty() ? '\t' : commands.separator()[0];
-  RowBatch unescaped(0);
-  std::vector<JsonWalker::Member> members;
   size_t start = 0;
   for (size_t end = 0; (end = text.find('\n', start)) != std::string_view::npos;
        start = end + 1) {
     const std::string_view line = text.substr(start, end - start);
-    std::string_view column;
-    std::string_view key = line.substr(0, line.find(separator));
-    if (is_json) {
-      unescaped.Clear();
-      members.clear();
-      json_->Walk(line, nullptr, &members, unescaped);
-      column = members.empty() || members[0].name.empty()
-                   ? std::string_view(column_)
-                   : members[0].name;
-      key = members.empty() ? ""
-                            : std::string_view(members[0].value.data,
-                                               members[0].value.size);
-    } else if (key.size() == line.size() && !spec_.program().has_commands()) {
-      key = line.substr(0, line.find(' '));
-    }
-    MR_RETURN_IF_ERROR(Add(column, key, text.substr(start, end + 1 - start)));
+    MR_RETURN_IF_ERROR(
+        Add(spec_.rows().is_output() ? KeyOfJson(line) : KeyOfLine(line),
+            text.substr(start, end + 1 - start)));
   }
   return start;
 }
 
-absl::Status KeyWriter::Add(std::string_view column, std::string_view key,
-                            std::string_view record) {
-  const auto [place, is_new] =
-      keys_.try_emplace(lookup_.assign(column).append(1, '\0').append(key));
+// A plugin's usual line has a space where a command's has a tab.
+std::string_view KeyWriter::KeyOfLine(std::string_view line) const {
+  const std::string& separator = spec_.program().commands().separator();
+  const size_t end = line.find(separator.empty() ? '\t' : separator[0]);
+  return line.substr(
+      0, end == std::string_view::npos && !spec_.program().has_commands()
+             ? line.find(' ')
+             : end);
+}
+
+std::string_view KeyWriter::KeyOfJson(std::string_view line) {
+  unescaped_.Clear();
+  if (json_ == nullptr) {
+    // A task that copies runs no program to name the column.
+    std::vector<JsonWalker::Member> members;
+    JsonWalker::Create({})->Walk(line, nullptr, &members, unescaped_);
+    if (column_.empty() && !members.empty()) column_ = members[0].name;
+    json_ = JsonWalker::Create({column_});
+  }
+  MrField field = {};
+  json_->Walk(line, &field, nullptr, unescaped_);
+  return {field.data, field.size};
+}
+
+absl::Status KeyWriter::Add(std::string_view key, std::string_view record) {
+  const auto [place, is_new] = keys_.try_emplace(lookup_.assign(key));
   Key& held = place->second;
   if (is_new) {
-    held.folder = FolderOf(column, key.substr(0, kLongestName + 1));
+    const std::string_view start = key.substr(0, kLongestName + 1);
+    held.folder = spec_.rows().is_output() ? FolderOfRow(column_, start)
+                                           : FolderOfLine(start);
     if (keys_.size() > kMostKeys) return TooManyKeys();
     if (held.folder.size() > kLongestName) {
       return absl::InvalidArgumentError(fmt::format(

@@ -23,7 +23,10 @@ class KeyWriter : public ByteSink {
 
   absl::Status Start();
   // Before any rows.
-  absl::Status SetHeader(std::string_view header, std::string first_column);
+  absl::Status SetHeader(std::string_view header) {
+    return WriteSegment("", header);
+  }
+  void NameFirstColumn(std::string_view name) override { column_ = name; }
   // The text may be cut anywhere.
   absl::Status Write(std::string_view text) override;
   absl::Status Finish();
@@ -37,15 +40,15 @@ class KeyWriter : public ByteSink {
   absl::Status TakeRecords();
   absl::StatusOr<size_t> TakeCsv(std::string_view text);
   absl::StatusOr<size_t> TakeLines(std::string_view text);
-  // `column` is empty for a line.
-  absl::Status Add(std::string_view column, std::string_view key,
-                   std::string_view record);
+  std::string_view KeyOfLine(std::string_view line) const;
+  std::string_view KeyOfJson(std::string_view line);
+  absl::Status Add(std::string_view key, std::string_view record);
   absl::Status Flush();
   absl::Status WriteSegment(std::string_view folder, std::string_view text);
 
   const StepSpec& spec_;
   ByteSink& out_;
-  std::string column_ = "1";
+  std::string column_;
   std::string text_;      // Not yet sorted.
   size_t left_over_ = 0;  // Of it, after the last try.
   std::unordered_map<std::string, Key> keys_;
@@ -53,6 +56,7 @@ class KeyWriter : public ByteSink {
   size_t waiting_ = 0;
   CsvIndex index_;
   std::unique_ptr<JsonWalker> json_;
+  RowBatch unescaped_{0};
 };
 
 }  // namespace millrace

@@ -49,8 +49,8 @@ absl::Status ResultWriter::TakeHeader() {
   const std::string_view header(text.data(),
                                 AfterLineEnd(text, index.EndOf(0)));
   if (keys_) {
-    MR_RETURN_IF_ERROR(
-        keys_->SetHeader(header, CellsOf(text, dialect, index, 0, 0)[0]));
+    keys_->NameFirstColumn(CellsOf(text, dialect, index, 0, 0)[0]);
+    MR_RETURN_IF_ERROR(keys_->SetHeader(header));
   } else if (index_ == 0 || spec_.delivery().kind() == Delivery::FOLDER) {
     MR_RETURN_IF_ERROR(file_->Write(header));
   } else {

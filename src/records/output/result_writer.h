@@ -24,6 +24,9 @@ class ResultWriter : public ByteSink {
       const StepSpec& spec, uint32_t index, const std::string& path);
 
   absl::Status Write(std::string_view text) override;
+  void NameFirstColumn(std::string_view name) override {
+    if (keys_) keys_->NameFirstColumn(name);
+  }
 
   // Sets the seal, and the records and bytes out. A header is not a record.
   absl::Status Commit(Durability durability, Success& success);

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "millrace/cell_text.h"
+#include "millrace/decimal.h"
+#include "records/format/head_rows.h"
 #include "records/format/table_layout.h"
 #include "records/rows/json_walker.h"
 #include "spdlog/fmt/fmt.h"
@@ -29,6 +31,8 @@ class CsvParser final : public RowParser {
     const std::vector<std::string> columns(layout.columns().begin(),
                                            layout.columns().end());
     width_ = columns.size();
+    layout_ = &layout;
+    has_spaces_ = layout.has_spaces();
     if (plan.checks_utf8 && !IsUtf8(layout.header()))
       return BadInput(View(first.file), kNotUtf8);
     picks_.clear();
@@ -48,6 +52,8 @@ class CsvParser final : public RowParser {
           {i, found[0], layout.field_kinds(static_cast<int>(found[0]))});
       plan.seen[i] = 1;
     }
+    if (picks_.empty() && !layout.doubt().empty())
+      return BadInput(View(first.file), layout.doubt());
     return absl::OkStatus();
   }
 
@@ -73,10 +79,10 @@ class CsvParser final : public RowParser {
       const std::string_view text(&text_[start_], end - start_);
       start_ = AfterLineEnd(text_, end);
       const bool is_odd = !odd_.empty() && odd_.front().record == record_;
-      if (count != width_ || text.size() < count || is_odd || !is_utf8_)
-          [[unlikely]] {
+      if (count != width_ || text.size() < count || is_odd || !is_utf8_ ||
+          MayBeTotals(text)) [[unlikely]] {
         if (is_odd) odd_ = odd_.subspan(1);
-        if (!CheckUnusual(text, count, batch)) continue;
+        if (!CheckUnusual(record, text, count, batch)) continue;
       }
       MrField* const fields = batch.AddRow(text);
       if (has_other_inputs)
@@ -114,15 +120,14 @@ class CsvParser final : public RowParser {
                               const std::vector<size_t>& found,
                               const std::vector<std::string>& columns,
                               const TableLayout& layout) {
+    const std::string hint =
+        !layout.doubt().empty() ? " (" + layout.doubt() + ")"
+        : columns.size() == 1 ? " (if that is several, give --separator; if a "
+                                "title, --header-line)"
+                              : "";
     return fmt::format("it has {} {}; its columns are {}{}",
                        found.empty() ? "no column" : "several columns named",
-                       Quoted(name), ListColumns(columns),
-                       layout.has_title() ? " (the text above those was taken "
-                                            "for a title; if it is the header, "
-                                            "give --separator)"
-                       : columns.size() == 1
-                           ? " (if that is several, give --separator)"
-                           : "");
+                       Quoted(name), ListColumns(columns), hint);
   }
 
   Copy PlanCopy(size_t index, const std::vector<std::string>& own) const {
@@ -138,11 +143,11 @@ class CsvParser final : public RowParser {
     const std::vector<size_t> places =
         MatchColumns(own, plan_->columns, /*exact=*/false);
     for (size_t i = 0; i < own.size(); ++i) column_at[places[i]] = i;
-    for (const int64_t source : wanted.sources)
-      copy.columns.push_back(source < 0 ? kNoColumn : column_at[source]);
+    for (const size_t source : wanted.sources)
+      copy.columns.push_back(column_at[source]);
     if (is_json) copy.json_keys = sdk::detail::JsonKeys(wanted.names);
     copy.keeps_spelling =
-        !is_json && !format_.no_quotes() &&
+        !is_json && !format_.no_quotes() && !has_spaces_ &&
         sdk::detail::SeparatorOf(plan_->row_format)[0] == separator_;
     copy.is_one_run =
         !copy.columns.empty() && copy.columns[0] != kNoColumn &&
@@ -152,8 +157,40 @@ class CsvParser final : public RowParser {
     return copy;
   }
 
+  // By its first four letters, in any case. It is cheap enough for every row.
+  static bool MayBeTotals(std::string_view text) {
+    const auto letters = [](const char* at) {
+      uint32_t four = 0;
+      std::memcpy(&four, at, sizeof four);
+      return four | 0x20202020;
+    };
+    const uint32_t start = letters(text.data() + (*text.data() == '"' ? 1 : 0));
+    return start == letters("tota") || start == letters("gran") ||
+           start == letters("subt");
+  }
+
+  // A label and numbers, with a gap where the other rows have text.
+  bool IsTotals(const Record& record, RowBatch& batch) {
+    const auto cell = [&](size_t column) {
+      const MrField field = Unquoted(Raw(record, column), MR_FIELD_TEXT, batch);
+      return sdk::detail::WithoutBlanks({field.data, field.size});
+    };
+    if (!IsTotalLabel(cell(0))) return false;
+    bool has_number = false;
+    for (size_t column = 1; column < width_; ++column) {
+      if (cell(column).empty()) continue;
+      has_number = IsNumberCell(std::string(cell(column)));
+      if (!has_number) return false;
+    }
+    return has_number &&
+           std::ranges::any_of(layout_->text_columns(), [&](size_t column) {
+             return cell(column).empty();
+           });
+  }
+
   // Whether the record is a row after all. If not, it is blank or gets a flaw.
-  bool CheckUnusual(std::string_view text, size_t count, RowBatch& batch) {
+  bool CheckUnusual(const Record& record, std::string_view text, size_t count,
+                    RowBatch& batch) {
     std::string flaw;
     if (!flaws_.empty() && flaws_.front().record == record_) {
       flaw = flaws_.front().message;
@@ -171,6 +208,12 @@ class CsvParser final : public RowParser {
           NameOfSeparator(separator_), Quoted(text));
     } else if (!is_utf8_ && !IsUtf8(text)) {
       flaw = kNotUtf8;
+    } else if (MayBeTotals(text) && IsTotals(record, batch)) {
+      flaw = fmt::format(
+          "the row looks like the totals of others, which would then count "
+          "twice; if it is data, "
+          "give --keep-totals: {}",
+          Quoted(text));
     } else {
       return true;
     }
@@ -185,7 +228,9 @@ class CsvParser final : public RowParser {
     return {&text_[start], record.ends[last] - start};
   }
   std::string_view Raw(const Record& record, size_t column) const {
-    return Raw(record, column, column);
+    const std::string_view raw = Raw(record, column, column);
+    return has_spaces_ && column > 0 && raw.starts_with(' ') ? raw.substr(1)
+                                                             : raw;
   }
 
   MrField Unquoted(std::string_view raw, uint32_t kind, RowBatch& batch) {
@@ -226,6 +271,8 @@ class CsvParser final : public RowParser {
   // Of the piece.
   RowPlan* plan_ = nullptr;
   char separator_ = ',';
+  const TableLayout* layout_ = nullptr;
+  bool has_spaces_ = false;
   size_t width_ = 0;
   std::vector<Pick> picks_;
   std::vector<Copy> copies_;

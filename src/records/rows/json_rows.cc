@@ -100,17 +100,15 @@ class JsonParser final : public RowParser {
     }
     cells_.clear();
     for (size_t i = 0; i < wanted.sources.size(); ++i) {
-      const JsonWalker::Member* member =
-          wanted.sources[i] < 0 ? nullptr : by_column_[wanted.sources[i]];
+      const JsonWalker::Member* member = by_column_[wanted.sources[i]];
       if (!writes_json()) {
         if (i > 0) cells_ += sdk::detail::SeparatorOf(plan_->row_format);
         if (member == nullptr) continue;
         sdk::detail::AppendCell({member->value.data, member->value.size},
                                 member->value.kind, plan_->row_format, cells_);
-      } else if (member != nullptr || wanted.sources[i] < 0) {
+      } else if (member != nullptr) {
         if (!cells_.empty()) cells_ += ',';
-        cells_.append(copy.json_keys[i])
-            .append(member != nullptr ? member->spelling : "null");
+        cells_.append(copy.json_keys[i]).append(member->spelling);
       }
     }
     return batch.Keep(cells_, MR_FIELD_TEXT);
