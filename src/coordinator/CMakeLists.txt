@@ -1,6 +1,6 @@
 millrace_room(coordinator/schedule millrace_engine_sort millrace_records_listing millrace_records_rows
   millrace_status)
-millrace_room(coordinator/state millrace_coordinator_schedule)
+millrace_room(coordinator/state millrace_coordinator_schedule millrace_records_output)
 millrace_room(coordinator/setup millrace_coordinator_state millrace_engine_task
   millrace_program_load millrace_cli absl::random_random)
 millrace_room(coordinator millrace_coordinator_setup millrace_rpc)

@@ -93,6 +93,7 @@ struct Warn {
 struct Commit {
   std::vector<AttemptId> outputs;    // In the order of mr-out-N.
   std::vector<std::string> skipped;  // A message for each skipped record.
+  bool as_one_file = false;
 };
 struct Fail {
   absl::Status error;

@@ -272,20 +272,24 @@ void Scheduler::CommitJob() {
   JobTotals totals = table_.Totals();
   for (JobTotals::Skipped& skip : totals.skipped)
     commit.skipped.push_back(std::move(skip.message));
-  // A file with only a header makes Polars and pandas take every column for
-  // text. So there are none, unless the user has asked for a number of files.
+  // Readers guess a table's types and quoting from its first file, and guess
+  // wrong from a few rows or none. So unless the user has asked for a number of
+  // files, none is empty, and a small table is one.
+  constexpr uint64_t kSmallTable = 4 << 20;
   const StepPlan& step = plan_->steps(table_.last().pass().step());
-  const bool drops_empty = step.spec().rows().is_output() &&
-                           step.reducers() == 0 &&
-                           !step.program().traits().own_partitioner() &&
-                           step.spec().delivery().kind() == Delivery::FOLDER;
+  const bool files_are_free = step.spec().rows().is_output() &&
+                              step.reducers() == 0 &&
+                              !step.program().traits().own_partitioner() &&
+                              step.spec().delivery().kind() == Delivery::FOLDER;
   for (const TaskEntry& task : table_.last().tasks()) {
-    if (drops_empty && task.result->success().stats().records_out() == 0)
+    if (files_are_free && task.result->success().stats().records_out() == 0)
       continue;
     commit.outputs.push_back(task.result->attempt());
   }
   if (commit.outputs.empty())
     commit.outputs.push_back(table_.last().tasks()[0].result->attempt());
+  commit.as_one_file = files_are_free && commit.outputs.size() > 1 &&
+                       table_.last().totals.stats.bytes_out() <= kSmallTable;
   actions_.chores.emplace_back(std::move(commit));
 }
 

@@ -8,6 +8,7 @@
 #include "coordinator/state/journal.h"
 #include "records/codec/packing.h"
 #include "records/format/format.h"
+#include "records/output/result_writer.h"
 #include "spdlog/fmt/fmt.h"
 #include "store/folders.h"
 #include "store/keyed_files.h"
@@ -93,12 +94,29 @@ absl::StatusOr<bool> Destination::Recover() const {
          JobIdOf(*history->request) == receipt->job_id();
 }
 
+Paths Destination::PartsOf(const JobResult& result) const {
+  Paths parts;
+  parts.reserve(result.files.size());
+  for (const std::string& name : result.files)
+    parts.push_back(places_.attempts() + "/" + name);
+  return parts;
+}
+
+absl::Status Destination::StageAsOneFile(const StepSpec& spec,
+                                         JobResult& result) const {
+  RemoveFolder(staged());
+  MR_RETURN_IF_ERROR(MakeFolder(staged()));
+  const std::string name = OutputName(0, 1) + result.extension;
+  MR_RETURN_IF_ERROR(JoinTables(spec, PartsOf(result), staged() + "/" + name));
+  result.files.clear();
+  result.staged = {name};
+  return absl::OkStatus();
+}
+
 absl::Status Destination::Deliver(
     JobResult result, bool overwrite,
     const std::function<absl::Status()>& before_step) const {
-  Paths parts;
-  for (const std::string& name : result.files)
-    parts.push_back(places_.attempts() + "/" + name);
+  const Paths parts = PartsOf(result);
   if (is_file()) return DeliverFile(parts, result, overwrite, before_step);
   if (delivery_.kind() == Delivery::STANDARD_OUTPUT) {
     ShowSkipped(result);
@@ -108,35 +126,33 @@ absl::Status Destination::Deliver(
     }
     return absl::OkStatus();
   }
-  const std::string staged = places_.state() + "/" + kStaged;
   if (delivery_.kind() == Delivery::BY_KEY) {
     MR_RETURN_IF_ERROR(before_step());
-    RemoveFolder(staged);
+    RemoveFolder(staged());
     MR_RETURN_IF_ERROR(
-        SpreadByKey(parts, staged, OutputName(0, 1) + result.extension));
-    MR_ASSIGN_OR_RETURN(result.staged, ListNames(staged));
+        SpreadByKey(parts, staged(), OutputName(0, 1) + result.extension));
+    MR_ASSIGN_OR_RETURN(result.staged, ListNames(staged()));
     result.files.clear();
   }
   if (result.receipt)
     result.receipt->set_output_hash(
-        result.staged.empty() ? HashFiles(parts) : HashResultIn(staged));
+        result.staged.empty() ? HashFiles(parts) : HashResultIn(staged()));
   return CommitJob(places_, result, overwrite, before_step);
 }
 
 absl::Status Destination::DeliverFile(
     const Paths& parts, JobResult& result, bool overwrite,
     const std::function<absl::Status()>& before_step) const {
-  const std::string staged = places_.state() + "/" + kStaged;
   MR_RETURN_IF_ERROR(before_step());
-  MR_RETURN_IF_ERROR(JoinFiles(parts, staged, delivery_.file()));
+  MR_RETURN_IF_ERROR(JoinFiles(parts, staged(), delivery_.file()));
   if (result.receipt) {
-    result.receipt->set_output_hash(HashFiles({staged}));
-    AttachReceipt(staged, *result.receipt);
+    result.receipt->set_output_hash(HashFiles({staged()}));
+    AttachReceipt(staged(), *result.receipt);
   }
   ShowSkipped(result);
   MR_RETURN_IF_ERROR(FilesToReplace(overwrite).status());
   MR_RETURN_IF_ERROR(before_step());
-  MR_RETURN_IF_ERROR(RenameFile(staged, delivery_.file()));
+  MR_RETURN_IF_ERROR(RenameFile(staged(), delivery_.file()));
   // The first of them is the one that the file is in.
   return SyncFiles(result.folders_above);
 }

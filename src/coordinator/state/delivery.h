@@ -41,12 +41,17 @@ class Destination {
   // As RecoverCommit.
   absl::StatusOr<bool> Recover() const;
 
+  // Makes one file of the small files of rows that the step `spec` wrote.
+  absl::Status StageAsOneFile(const StepSpec& spec, JobResult& result) const;
+
   // As CommitJob. It completes the receipt. Standard output is left to be
   // printed.
   absl::Status Deliver(JobResult result, bool overwrite,
                        const std::function<absl::Status()>& before_step) const;
 
  private:
+  std::string staged() const { return places_.state() + "/" + kStaged; }
+  std::vector<std::string> PartsOf(const JobResult& result) const;
   bool is_file() const { return delivery_.kind() == Delivery::FILE; }
   absl::Status DeliverFile(
       const std::vector<std::string>& parts, JobResult& result, bool overwrite,

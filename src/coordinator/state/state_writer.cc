@@ -111,7 +111,7 @@ void StateWriter::On(Commit commit) {
   for (const std::string& name : files) {
     if (!kept_.contains(name)) return;
   }
-  end_ = Publish(std::move(files), std::move(commit.skipped));
+  end_ = Publish(std::move(files), std::move(commit));
 }
 
 void StateWriter::On(const Fail& fail) {
@@ -210,7 +210,7 @@ absl::Status StateWriter::RemoveDiscarded() {
 }
 
 absl::Status StateWriter::Publish(std::vector<std::string> files,
-                                  std::vector<std::string> skipped) {
+                                  Commit commit) {
   if (const absl::Status input = CheckUnchanged(request_); !input.ok()) {
     Flush().IgnoreError();
     return input;
@@ -223,12 +223,14 @@ absl::Status StateWriter::Publish(std::vector<std::string> files,
         });
       });
   MR_RETURN_IF_ERROR(Flush());
-  JobResult result = {
-      .files = std::move(files),
-      .extension = ResultExtension(plan_->steps().rbegin()->spec()),
-      .skipped = std::move(skipped),
-      .receipt = MakeReceipt(),
-      .folders_above = options_.lock.FoldersAbove()};
+  const StepSpec& last_step = plan_->steps().rbegin()->spec();
+  JobResult result = {.files = std::move(files),
+                      .extension = ResultExtension(last_step),
+                      .skipped = std::move(commit.skipped),
+                      .receipt = MakeReceipt(),
+                      .folders_above = options_.lock.FoldersAbove()};
+  if (commit.as_one_file)
+    MR_RETURN_IF_ERROR(destination_.StageAsOneFile(last_step, result));
   return destination_.Deliver(std::move(result), options_.overwrite, [this] {
     return options_.lock.CheckStillOurs();
   });

@@ -73,8 +73,7 @@ class StateWriter {
   absl::Status Flush();
   absl::Status RemoveDiscarded();
   Receipt MakeReceipt() const;
-  absl::Status Publish(std::vector<std::string> files,
-                       std::vector<std::string> skipped);
+  absl::Status Publish(std::vector<std::string> files, Commit commit);
 
   const Options options_;
   const JobRequest& request_;

@@ -7,6 +7,7 @@
 #include "records/codec/byte_source.h"
 #include "records/codec/encoding.h"
 #include "records/codec/packing.h"
+#include "records/format/table_layout.h"
 #include "text/file_names.h"
 
 namespace millrace {
@@ -191,7 +192,7 @@ InputFormat FormatOfHanded(InputFormat format, const Handed& handed) {
   }
   if (!IsTable(format) || !rows.is_output()) return format;
   format.set_records(rows.records());
-  format.set_separator(rows.records() == InputFormat::TSV ? "\t" : ",");
+  format.set_separator(std::string(1, DialectOf(rows).separator));
   format.clear_no_quotes();
   format.set_header_line(has_header ? 1 : 0);
   if (format.reader() != InputFormat::ROW_PLUGIN) return format;

@@ -24,6 +24,11 @@ absl::StatusOr<std::optional<TableLayout>> FindLayout(const InputFormat& format,
 
 CsvDialect DialectOf(const InputFormat& format, const TableLayout& layout);
 
+// Of the CSV or TSV that a step writes.
+inline CsvDialect DialectOf(const RowFormat& rows) {
+  return {rows.records() == InputFormat::TSV ? '\t' : ','};
+}
+
 // Such as "a tab" or "\";\"".
 std::string NameOfSeparator(char separator);
 

@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "millrace/cell_text.h"
 #include "records/codec/codec.h"
+#include "records/format/table_layout.h"
 #include "spdlog/fmt/fmt.h"
 #include "store/keyed_files.h"
 #include "store/places.h"
@@ -90,8 +90,7 @@ absl::Status KeyWriter::TakeRecords() {
 
 absl::StatusOr<size_t> KeyWriter::TakeCsv(std::string_view text) {
   const size_t size =
-      ScanCsv(text, {sdk::detail::SeparatorOf(AbiRowFormat(spec_.rows()))[0]},
-              false, index_);
+      ScanCsv(text, DialectOf(spec_.rows()), /*is_last=*/false, index_);
   std::string unquoted;
   for (size_t record = 0, start = 0; record < index_.records; ++record) {
     const size_t first_end =

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "proto/task.pb.h"
 #include "records/output/key_writer.h"
@@ -49,6 +50,12 @@ class ResultWriter : public ByteSink {
   uint64_t records_ = 0;
   uint64_t bytes_ = 0;
 };
+
+// Writes the rows of the files `parts`, which `spec`'s tasks wrote for a folder
+// and which fit in memory, to a new file under one header, and syncs it.
+absl::Status JoinTables(const StepSpec& spec,
+                        const std::vector<std::string>& parts,
+                        const std::string& path);
 
 }  // namespace millrace
 

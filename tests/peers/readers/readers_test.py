@@ -39,8 +39,12 @@ class ReadersTest(JobCase):
             }[place]
             self.shell(f"mrrun {options} {output} {JOB}")
             with self.subTest(pattern, reader="DuckDB"):
-                query = f"SELECT city, count, mean_n FROM '{self.dir / pattern}'"
-                self.assertEqual(sorted(duckdb.sql(query).fetchall()), EXPECTED)
+                table = f"'{self.dir / pattern}'"
+                if place == "30" and kind != "jsonl":
+                    # It looks for quotes only in the first files.
+                    table = f"read_csv({table}, quote='\"')"
+                rows = duckdb.sql(f"SELECT city, count, mean_n FROM {table}").fetchall()
+                self.assertEqual(sorted(rows), EXPECTED)
             with self.subTest(pattern, reader="pandas"):
                 frame = pandas.concat(map(PANDAS[kind], self.dir.glob(pattern)))
                 self.assertEqual(sorted(frame.itertuples(False, None)), EXPECTED)
@@ -48,6 +52,12 @@ class ReadersTest(JobCase):
                 with self.subTest(pattern, reader="Polars"):
                     rows = polars.read_csv(self.dir / pattern).rows()
                     self.assertEqual(sorted(rows), EXPECTED)
+
+    def test_empty_partitions_need_no_option(self):
+        self.write("in.csv", "city,n\nLyon,1\nOslo,2.5\n")
+        self.shell(f"mrrun -o out -r 5 {JOB}")
+        query = f"SELECT sum(count), sum(mean_n) FROM '{self.dir}/out/*.csv'"
+        self.assertEqual(duckdb.sql(query).fetchall(), [(2, 3.5)])
 
     def test_keys_that_look_like_no_value(self):
         self.write("in.csv", "city,n\nNULL,1\n,2\n")
