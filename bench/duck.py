@@ -43,7 +43,9 @@ def digest_command(program: str, sorted_by: str | None) -> list[str]:
     exact = "hash(*COLUMNS(lambda c: c NOT LIKE 'mean%'))"
     means = "list_sum([*COLUMNS(lambda c: c LIKE 'mean%' OR c = 'zero')]::DOUBLE[])"
     key = f"{sorted_by}::DOUBLE" if sorted_by else "0"
-    rows = f"SELECT {exact} h, {means} m, {key} k FROM (SELECT *, '0' zero FROM {table})"
+    rows = (
+        f"SELECT {exact} h, {means} m, {key} k FROM (SELECT *, '0' zero FROM {table})"
+    )
     sql = (
         "SELECT count(*), sum(h), (1000 * sum(if(h % 2 = 0, m, -m)))::BIGINT,"
         " bool_and(rises)::INT"

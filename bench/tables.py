@@ -69,7 +69,9 @@ class TableJob:
     def beside_polars(self, work: Workloads) -> Comparison:
         python = conda_program(work.data.root / "polars", "polars", "python")
         script = f"import polars as pl; {self.polars}.sink_csv('mr-out-0')"
-        command = f"POLARS_MAX_THREADS={work.cores} {shlex.join([python, '-c', script])}"
+        command = (
+            f"POLARS_MAX_THREADS={work.cores} {shlex.join([python, '-c', script])}"
+        )
         return self._beside(work, peer_side("Polars", command))
 
     def _beside(self, work: Workloads, peer: Side) -> Comparison:

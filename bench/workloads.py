@@ -79,7 +79,9 @@ class Workloads:
         folder = self.data.generated("edges", 180 * MB)
         tables, query = duck.pagerank(folder, 10, numbered=numbered)
         program = duck.find_or_install(self.data.root / "duckdb")
-        peer = peer_side("DuckDB", duck.command(program, self.cores, query, "\t", tables))
+        peer = peer_side(
+            "DuckDB", duck.command(program, self.cores, query, "\t", tables)
+        )
         ours = self.mrrun("-D", "rounds=10", "pagerank", folder)
         return Comparison(ours, peer, Agree.RANKS)
 
@@ -127,7 +129,9 @@ class Workloads:
         return Comparison(ours, peer, Agree.FIELDS)
 
     def mrpipe(self) -> Comparison:
-        ours = peer_side("Millrace", self._pipeline("mrpipe map wc", "mrpipe reduce wc"))
+        ours = peer_side(
+            "Millrace", self._pipeline("mrpipe map wc", "mrpipe reduce wc")
+        )
         return replace(self.commands("count"), ours=ours)
 
     def _pipeline(self, mapper: str, reducer: str) -> str:

@@ -99,8 +99,9 @@ class Key {
   // NOLINTNEXTLINE(google-explicit-constructor)
   operator std::string_view() const { return {bytes_.data(), size_}; }
 
-  Key& Clear() {
-    size_ = 0;
+  // All but its first `kept` bytes.
+  Key& Clear(size_t kept = 0) {
+    size_ = std::min(size_, kept);
     return *this;
   }
 

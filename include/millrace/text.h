@@ -13,8 +13,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "millrace/decimal.h"
 #include "millrace/host.h"
+#include "millrace/numbers.h"
 
 namespace millrace {
 inline namespace sdk {

@@ -123,13 +123,14 @@ class Group {
         spelled_out_.empty() ? value_ : spelled_out_.insert(0, value_);
     if (!has_subkeys_) return out.Emit(by_.Of(row), value);
 
-    out.Emit(by_.Encoded(row).EndGroup(), value);
+    millrace::Key& key = by_.Encoded(row).EndGroup();
+    out.Emit(key, value);
+    const size_t group_size = std::string_view(key).size();
     for (size_t i = 0; i < distinct_.size(); ++i) {
       const millrace::Cell cell = row[*distinct_[i]->field];
       const auto which = static_cast<char>(i);
       if (cell.has_value())
-        out.Emit(
-            by_.Encoded(row).EndGroup().AddBytes({&which, 1}).AddBytes(cell));
+        out.Emit(key.Clear(group_size).AddBytes({&which, 1}).AddBytes(cell));
     }
   }
 

@@ -40,7 +40,9 @@ class AppsTest(JobCase):
         self.assertEqual(users("by=bytes"), ["cy", "ann", "", "bob", "ann"])
         self.assertEqual(users("by=path:r,user"), ["cy", "ann", "bob", "", "ann"])
         self.assertEqual(users("by=path -D limit=0"), [])
-        self.assertEqual(self.shell("seq 9 12 | mrrun -o - sort -D limit=2 -"), "10\n11\n")
+        self.assertEqual(
+            self.shell("seq 9 12 | mrrun -o - sort -D limit=2 -"), "10\n11\n"
+        )
 
     def test_a_limit_beyond_what_a_map_holds(self):
         self.shell(f"(echo n,pad; seq -f '%.0f,{'p' * 100}' 200000) > big.csv")
@@ -158,12 +160,18 @@ class ChainsTest(JobCase):
         for options in ("", "--format jsonl"):
             job = f"{options} {first} --then uniq -D by=1 --then group"
             self.assertIn("100", self.output(job))
-        self.assertEqual(self.output(f"{first} --then sort -D by=2:nr -D limit=1"), "k99,99\n")
+        self.assertEqual(
+            self.output(f"{first} --then sort -D by=2:nr -D limit=1"), "k99,99\n"
+        )
         job = "--no-header group -D by=1 bare.csv --then group --no-header -D by=count"
         self.assertEqual(self.output(job), "count,count_2\n1,100\n")
         self.write("tags.csv", "tags\na;b\nc;d\n")
-        self.assertEqual(self.table("-r 1 uniq -D by=tags tags.csv --then group")[1], ["2"])
-        self.assertEqual(self.output("uniq -D by=tags tags.csv --then sort"), "a;b\nc;d\n")
+        self.assertEqual(
+            self.table("-r 1 uniq -D by=tags tags.csv --then group")[1], ["2"]
+        )
+        self.assertEqual(
+            self.output("uniq -D by=tags tags.csv --then sort"), "a;b\nc;d\n"
+        )
         for program in ("mrrun", "mrsequential"):
             job = f"{program} -o - -r 1 --header --max-rounds 3 sort tags.csv"
             self.assertEqual(self.shell(job), "a;b\nc;d\n")
@@ -200,18 +208,24 @@ class SumsTest(JobCase):
         self.assertEqual(self.table("group -D compute=mean:x a.csv")[1], ["100000"])
 
     def test_sum_and_the_built_in_reducers(self):
-        self.write("in", "a\t1\n" * 300 + "a\t0.1\nb\t 1e30 \na\t0.2\nb\t1e-30\nb\t-2\n")
+        self.write(
+            "in", "a\t1\n" * 300 + "a\t0.1\nb\t 1e30 \na\t0.2\nb\t1e-30\nb\t-2\n"
+        )
         b = "9" * 29 + "8." + "0" * 29 + "1"
         for size in ("1M", "400"):
             job = f"-r 1 --split-size {size} in"
             self.assertEqual(self.output(f"sum {job}"), f"a\t300.3\nb\t{b}\n")
             self.assertEqual(self.output(f"--reducer sum {job}"), f"a\t300.3\nb\t{b}\n")
             self.assertEqual(self.output(f"--reducer min {job}"), "a\t0.1\nb\t-2\n")
-            self.assertEqual(self.output(f"--reducer max {job}"), f"a\t1\nb\t{10**30}\n")
+            self.assertEqual(
+                self.output(f"--reducer max {job}"), f"a\t1\nb\t{10**30}\n"
+            )
         job = "printf 'a\\t0.1\\na\\t0.2\\n' | "
         combined = "mrrun -o - --combiner sum --reducer cat -"
         self.assertEqual(self.shell(job + combined), "a\t0.3\n")
-        self.assertEqual(self.shell(job + "mrpipe map sum | mrpipe reduce sum"), "a\t0.3\n")
+        self.assertEqual(
+            self.shell(job + "mrpipe map sum | mrpipe reduce sum"), "a\t0.3\n"
+        )
 
 
 class SdkTest(JobCase):

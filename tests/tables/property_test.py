@@ -16,7 +16,22 @@ from jobs import JobCase, csv_text, mapper, parse_csv, parse_json
 
 SEEDS = range(int(os.environ.get("MILLRACE_SEEDS", "25")))
 COLUMNS = ["id", "key", "text", "x"]
-PIECES = ["a", "B", "é", "😀", " ", '"', '""', ",", ";", "\t", "\n", "\r\n", "\\", "\x01"]
+PIECES = [
+    "a",
+    "B",
+    "é",
+    "😀",
+    " ",
+    '"',
+    '""',
+    ",",
+    ";",
+    "\t",
+    "\n",
+    "\r\n",
+    "\\",
+    "\x01",
+]
 ROW_LOOKALIKES = ["\n1,a,b,2\n", '\n3,"a","b",4\n', '",\n', '\n"', "\n5;a;b;6\n", '","']
 decimal.getcontext().prec = 1000
 
@@ -68,7 +83,9 @@ def as_csv(rng, rows, columns, delimiter):
 def as_json(rng, rows, columns):
     def line(row):
         members = []
-        for name in columns if rng.random() < 0.7 else rng.sample(columns, len(columns)):
+        for name in (
+            columns if rng.random() < 0.7 else rng.sample(columns, len(columns))
+        ):
             value = json.dumps(row[name], ensure_ascii=rng.random() < 0.2)
             if name == "x":
                 value = row[name] or "null"
@@ -119,7 +136,10 @@ class PropertyCase(JobCase):
         else:
             text = self.output(f"{options} {job}")
         if kind == "jsonl":
-            rows = [json.loads(line, parse_float=str, parse_int=str) for line in text.split("\n")[:-1]]
+            rows = [
+                json.loads(line, parse_float=str, parse_int=str)
+                for line in text.split("\n")[:-1]
+            ]
             return [{name: value or "" for name, value in row.items()} for row in rows]
         header, *rows = parse_csv(text, "\t" if kind == "tsv" else ",")
         return [dict(zip(header, row, strict=True)) for row in rows]
@@ -142,7 +162,9 @@ class GroupPropertyTest(PropertyCase):
             by = rng.choice([[], ["key"], ["key", "text"]])
             distinct = rng.random() < 0.5
             compute = "count,sum:x,min:x,max:x,mean:x" + ",distinct:text" * distinct
-            got = self.run_job(rng, f"group -D by={','.join(by)} -D compute={compute} {folder}")
+            got = self.run_job(
+                rng, f"group -D by={','.join(by)} -D compute={compute} {folder}"
+            )
             groups = defaultdict(list)
             for row in rows:
                 groups[tuple(row[name] for name in by)].append(row)
@@ -152,7 +174,9 @@ class GroupPropertyTest(PropertyCase):
                 result = dict(zip(by, key, strict=True)) | {"count": str(len(members))}
                 for name, fold in {"sum": sum, "min": min, "max": max}.items():
                     result[f"{name}_x"] = plain(fold(xs)) if xs else ""
-                result["mean_x"] = repr(float(Fraction(sum(xs)) / len(xs))) if xs else ""
+                result["mean_x"] = (
+                    repr(float(Fraction(sum(xs)) / len(xs))) if xs else ""
+                )
                 if distinct:
                     texts = {row["text"] for row in members if row["text"].strip(" \t")}
                     result["distinct_text"] = str(len(texts))
@@ -168,10 +192,16 @@ class GroupPropertyTest(PropertyCase):
             pairs = [(rng.choice("abc"), random_number(rng) or "1") for _ in range(400)]
             self.write("in", "".join(f"{key}\t{number}\n" for key, number in pairs))
             program, fold = rng.choice(
-                [("sum", sum), ("--reducer sum", sum), ("--reducer min", min), ("--reducer max", max)]
+                [
+                    ("sum", sum),
+                    ("--reducer sum", sum),
+                    ("--reducer min", min),
+                    ("--reducer max", max),
+                ]
             )
             expected = "".join(
-                f"{key}\t{plain(fold(Decimal(x) for k, x in pairs if k == key))}\n" for key in "abc"
+                f"{key}\t{plain(fold(Decimal(x) for k, x in pairs if k == key))}\n"
+                for key in "abc"
             )
             job = f"-r 1 --split-size {rng.choice([900, 99999])} {program} in"
             self.assertEqual(self.output(job), expected)
@@ -183,16 +213,28 @@ class OrderPropertyTest(PropertyCase):
     def test_sort(self):
         def check(rng):
             rows, folder = self.write_input(rng, "in")
-            order = rng.sample(["key", "text:r", "x:n", "x:nr", "key:r"], rng.choice([1, 2]))
+            order = rng.sample(
+                ["key", "text:r", "x:n", "x:nr", "key:r"], rng.choice([1, 2])
+            )
             limit = rng.choice([None, None, 1, 7])
             for part in reversed(order):
                 name, _, flags = part.partition(":")
                 if "n" in flags:
                     sign = -1 if "r" in flags else 1
-                    rows.sort(key=lambda row, s=sign: (not row["x"], s * Decimal(row["x"] or 0)))
+                    rows.sort(
+                        key=lambda row, s=sign: (
+                            not row["x"],
+                            s * Decimal(row["x"] or 0),
+                        )
+                    )
                 else:
-                    rows.sort(key=lambda row, n=name: row[n].encode(), reverse="r" in flags)
-            job = f"sort -D by={','.join(order)} {folder}" + f" -D limit={limit}" * bool(limit)
+                    rows.sort(
+                        key=lambda row, n=name: row[n].encode(), reverse="r" in flags
+                    )
+            job = (
+                f"sort -D by={','.join(order)} {folder}"
+                + f" -D limit={limit}" * bool(limit)
+            )
             self.assertEqual(self.run_job(rng, job), rows[:limit])
 
         self.for_each_seed(check)
@@ -222,7 +264,10 @@ class JoinPropertyTest(PropertyCase):
 
             def to_right(row):
                 like = rng.choice(lefts) if rng.random() < 0.5 else row
-                return {name: like[name] for name in on} | {"id": row["id"], "more": row["text"]}
+                return {name: like[name] for name in on} | {
+                    "id": row["id"],
+                    "more": row["text"],
+                }
 
             rights, right_folder = self.write_input(rng, "right", to_right)
             how = rng.choice(["inner", "left", "full", "anti"])
@@ -239,12 +284,16 @@ class JoinPropertyTest(PropertyCase):
                 expected += [joined(left, {"id": "", "more": ""}) for left in alone]
             if how == "full":
                 expected += [
-                    joined(dict.fromkeys(COLUMNS, "") | {name: b[name] for name in on}, b)
+                    joined(
+                        dict.fromkeys(COLUMNS, "") | {name: b[name] for name in on}, b
+                    )
                     for b in rights
                     if not any(match(a, b) for a in lefts)
                 ]
             job = f"join -D on={','.join(on)} -D how={how} {left_folder} {right_folder}"
-            self.assert_same_rows(self.run_job(rng, job), alone if how == "anti" else expected)
+            self.assert_same_rows(
+                self.run_job(rng, job), alone if how == "anti" else expected
+            )
 
         self.for_each_seed(check)
 
@@ -258,7 +307,12 @@ class CommandPropertyTest(PropertyCase):
 
         def check(rng):
             rows = random_rows(rng)
-            text = rng.choice([as_csv(rng, rows, COLUMNS, ","), csv_text([COLUMNS, *(r.values() for r in rows)])])
+            text = rng.choice(
+                [
+                    as_csv(rng, rows, COLUMNS, ","),
+                    csv_text([COLUMNS, *(r.values() for r in rows)]),
+                ]
+            )
             self.write("a.csv", text)
             size = len(text) // rng.choice([1, 3, 6]) + 1
             got = self.output(f"--header --split-size {size} {program} a.csv")

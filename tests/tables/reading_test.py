@@ -310,7 +310,9 @@ class NumbersTest(JobCase):
         for text in ("1,200", "1.200"):
             self.write("c.csv", f"x;y\n7;a\n{text};b\n")
             self.refused(f"{total} c.csv", "c.csv:3: ", text, "thousands", "--decimal")
-            self.assertEqual(self.table(f"--decimal {text[1]} {total} c.csv")[1], ["8.2"])
+            self.assertEqual(
+                self.table(f"--decimal {text[1]} {total} c.csv")[1], ["8.2"]
+            )
         self.write("e.csv", "x;y\n1.200;a\n1.000.000,5;b\n")
         self.assertEqual(self.table(f"--decimal , {total} e.csv")[1], ["1001200.5"])
         self.write("f.csv", 'x\n"1,200.5"\n"1,20"\n')
@@ -328,7 +330,9 @@ class CommandsTest(JobCase):
     def test_each_mapper_gets_the_header(self):
         self.write("a.csv", "Title\r\n\r\n" + csv_text(ROWS))
         notes = "".join(ascii(row[1]) + "\n" for row in ROWS[1:])
-        self.assertEqual(self.output(f"--header --split-size 9 {self.NOTES} a.csv"), notes)
+        self.assertEqual(
+            self.output(f"--header --split-size 9 {self.NOTES} a.csv"), notes
+        )
         self.write("b", CLEAN)
         job = f"cat b | mrrun -o - --header --split-size 9 {self.NOTES} -"
         self.assertEqual(self.shell(job), notes)
@@ -363,7 +367,9 @@ class CommandsTest(JobCase):
         self.write("a.csv", "item,price\ntea,0.1\nbun,2\ntea,0.2\n")
         job = "-r 1 --header --separator , --reducer sum a.csv"
         self.assertEqual(self.output(job), "bun,2\ntea,0.3\n")
-        self.assertEqual(self.shell("seq 2 | mrrun -r 1 -o - --reducer cat -"), "1\n2\n")
+        self.assertEqual(
+            self.shell("seq 2 | mrrun -r 1 -o - --reducer cat -"), "1\n2\n"
+        )
 
     def test_a_plugin_for_lines_gets_lines(self):
         self.write("a.csv", 'h\n"b\na"\n')
@@ -390,14 +396,18 @@ class OtherRecordsTest(JobCase):
             got = self.records("paragraphs", text.replace("\n", end))
             self.assertEqual(got, ["a\nb", "c", "d e\nf"])
         self.write("in", "b\nx\n\n\na\n\nb\nx")
-        self.assertEqual(self.output("--records paragraphs -r 1 uniq in"), "a\n\nb\nx\n\n")
+        self.assertEqual(
+            self.output("--records paragraphs -r 1 uniq in"), "a\n\nb\nx\n\n"
+        )
         self.write("in", "a\nb\n\n\nbad\n\nc\n")
         self.refused(f"--records paragraphs --split-size 3 {PLUGIN} in", "in:5: ")
 
     def test_delimited(self):
         text = "abcde-----f--g\nh------ijklm--n--o"
         self.assertEqual(self.records("delimited:--", text), text.split("--"))
-        self.assertEqual(self.records("delimited:\\0", "a\0\0b\nc\0"), ["a", "", "b\nc"])
+        self.assertEqual(
+            self.records("delimited:\\0", "a\0\0b\nc\0"), ["a", "", "b\nc"]
+        )
         self.assertEqual(self.records("delimited:;", "a;b;\n"), ["a", "b"])
         for end in ("\n", "\r\n"):
             text = "first\nof two\n%\nsecond\n%\nthird\n%\n".replace("\n", end)

@@ -52,7 +52,9 @@ class StandardOutputTest(WritingCase):
 
     def test_one_header_and_partition_order(self):
         self.assertEqual(self.output(f"-r 7 {SORT}"), SORTED)
-        self.assertEqual(self.shell(f"mrrun -o - --compress gzip {SORT} | zcat"), SORTED)
+        self.assertEqual(
+            self.shell(f"mrrun -o - --compress gzip {SORT} | zcat"), SORTED
+        )
         self.assert_nothing_is_left()
 
     def test_a_failure_prints_nothing(self):
@@ -70,8 +72,12 @@ class StandardOutputTest(WritingCase):
     def test_an_interrupt_leaves_nothing(self):
         for command, is_there in {
             "sort -": lambda: any(self.temporary.glob("*/.millrace/spool")),
-            "--mapper 'sleep 99' a.csv": lambda: any(self.temporary.glob("*/*/address")),
-            "--mapper 'seq 999999' a.csv": lambda: any(self.temporary.glob("*/mr-out-0")),
+            "--mapper 'sleep 99' a.csv": lambda: any(
+                self.temporary.glob("*/*/address")
+            ),
+            "--mapper 'seq 999999' a.csv": lambda: any(
+                self.temporary.glob("*/mr-out-0")
+            ),
         }.items():
             with subprocess.Popen(
                 f"exec mrrun -q -o - {command}",
@@ -100,7 +106,8 @@ class OneFileTest(WritingCase):
             'city\tn\n"a,\nb"\t4\nLyon\t3\nOslo\t2\nLyon\t1\n',
         )
         self.assertEqual(
-            self.shell("zstd -dc o.jsonl.zst | sed -n 1p"), '{"city":"a,\\nb","n":"4"}\n'
+            self.shell("zstd -dc o.jsonl.zst | sed -n 1p"),
+            '{"city":"a,\\nb","n":"4"}\n',
         )
         self.assertEqual(self.names(), ["a.csv", "new", "o", "o.csv", "o.jsonl.zst"])
 
@@ -118,7 +125,9 @@ class OneFileTest(WritingCase):
         self.assertEqual((self.dir / "o.csv").stat().st_mode & 0o777, 0o600)
         self.shell(f"mrrun {output} --resume {SORT}")
         self.assertIn("already finished", self.log)
-        self.refused(f"--overwrite {SORT}", "its own input", output="--output-file a.csv")
+        self.refused(
+            f"--overwrite {SORT}", "its own input", output="--output-file a.csv"
+        )
         self.assertEqual(self.names(), ["a.csv", "o.csv"])
 
     def test_options_that_do_not_fit(self):
@@ -132,7 +141,9 @@ class OneFileTest(WritingCase):
         }.items():
             self.refused(SORT, cause, output=output, status=2)
         self.refused("--format csv wc a.csv", "--format is for rows")
-        self.refused(f"--overwrite {SORT}", "no regular file", output="--output-file /tmp")
+        self.refused(
+            f"--overwrite {SORT}", "no regular file", output="--output-file /tmp"
+        )
 
     def test_a_kill_at_any_step(self):
         def check(is_resumed):
@@ -159,9 +170,13 @@ class FolderTest(WritingCase):
         self.assertEqual(self.shell("zcat few/*.gz"), SORTED)
         self.shell(f"mrrun -o few --compress gzip --resume {SORT}")
         self.assertIn("already finished", self.log)
-        self.write("b.csv", "k,pad\n" + "".join(f"{k},{'p' * 999}\n" for k in "ab" * 3000))
+        self.write(
+            "b.csv", "k,pad\n" + "".join(f"{k},{'p' * 999}\n" for k in "ab" * 3000)
+        )
         self.shell("mrrun -o many sort -D by=k b.csv")
-        self.assertEqual(self.names("many"), ["_SUCCESS", "mr-out-0.csv", "mr-out-1.csv"])
+        self.assertEqual(
+            self.names("many"), ["_SUCCESS", "mr-out-0.csv", "mr-out-1.csv"]
+        )
         self.shell("echo x | mrrun -o none group -D by=x -")
         self.assertEqual(self.shell("cat none/*"), "x,count\n")
         self.shell(f"mrrun -o out -r 1 --overwrite --format jsonl {SORT}")
@@ -181,7 +196,9 @@ class FolderTest(WritingCase):
             "--exclude 'new/d*' --exclude '?.*'": "new/old.log",
             "--include '*.txt' in/a.log": "a.log b.txt",
         }.items():
-            self.assertEqual(self.output(f"sort {options} in").split(), expected.split())
+            self.assertEqual(
+                self.output(f"sort {options} in").split(), expected.split()
+            )
 
 
 class ByKeyTest(WritingCase):
@@ -223,7 +240,9 @@ class ByKeyTest(WritingCase):
         self.write("in", "".join(f"{key}\t{i}\n" for i, key in enumerate(keys)))
         self.shell("mrrun -o out --output-by-key --mapper cat in")
         files = self.tree("out")
-        self.assertEqual(sorted(files.values()), sorted(self.read("in").splitlines(True)))
+        self.assertEqual(
+            sorted(files.values()), sorted(self.read("in").splitlines(True))
+        )
         self.assertEqual(files["day=1/mr-out-0"], "day=1\t12\n")
         self.assertEqual(self.names(), ["a.csv", "in", "out"])
         self.assertEqual(len(self.output("sort out").splitlines()), len(keys))
@@ -243,7 +262,11 @@ class ByKeyTest(WritingCase):
         self.refused("--overwrite wc words", "out/mine is in the way", output=output)
         self.assertEqual(self.names("out/a"), ["mr-out-0"])
         self.shell(f"echo b c c | mrrun {output} --overwrite wc -")
-        expected = {"b/mr-out-0": "b 1\n", "c/mr-out-0": "c 2\n", "mine/mr-out-0": "kept"}
+        expected = {
+            "b/mr-out-0": "b 1\n",
+            "c/mr-out-0": "c 2\n",
+            "mine/mr-out-0": "kept",
+        }
         self.assertEqual(self.tree("out"), expected)
         self.shell(f"echo b c c | mrrun {output} --resume wc -")
         self.assertIn("already finished", self.log)
@@ -251,7 +274,9 @@ class ByKeyTest(WritingCase):
         self.assertEqual(self.names("out"), ["_SUCCESS", "mine", "mr-out-0"])
 
     def test_ten_thousand_keys_with_few_files_open(self):
-        self.write("b.csv", csv_text([("k", "n"), *((n % 10_000, n) for n in range(30_000))]))
+        self.write(
+            "b.csv", csv_text([("k", "n"), *((n % 10_000, n) for n in range(30_000))])
+        )
         job = "mrrun -j 2 -o out --output-by-key sort -D by=n:n b.csv"
         self.shell(f"ulimit -n 256; {job}")
         expected = {
@@ -271,7 +296,9 @@ class KilledByKeyTest(WritingCase):
         def check(is_resumed):
             if is_resumed:
                 self.assertEqual(self.tree("out"), new)
-                self.assertEqual(self.names("out"), [".millrace-keys", "_SUCCESS", "b", "c"])
+                self.assertEqual(
+                    self.names("out"), [".millrace-keys", "_SUCCESS", "b", "c"]
+                )
             elif "_SUCCESS" in self.names("out"):
                 self.assertIn(self.tree("out"), (old, new))
 

@@ -76,9 +76,11 @@ absl::StatusOr<std::string> PayloadRunner::Map(std::string_view payload,
 
 absl::StatusOr<std::string> PayloadRunner::Reduce(GroupSource& groups) {
   ResultSink sink;
-  MR_RETURN_IF_ERROR(RunLocalTask(runner_, spec_, *program_, reduce_task_,
-                                  {.groups = &groups, .text_sink = &sink})
-                         .status());
+  MR_RETURN_IF_ERROR(
+      RunLocalTask(
+          runner_, spec_, *program_, reduce_task_,
+          {.spill_dir = spill_dir_, .groups = &groups, .text_sink = &sink})
+          .status());
   return std::move(sink.result);
 }
 

@@ -70,8 +70,7 @@ size_t CountAlike(const HeadRows& rows, size_t header) {
 // To take a short header for a title would lose a row of data. So the row that
 // takes its place must be wider than all above it, and as wide as most below
 // it. Even then `tags`, over `a;b` and `c;d`, may be either. It is sure only if
-// it has a likely name, names columns of numbers, or stands apart from a
-// one-cell title.
+// it names columns of numbers, or stands apart from a one-cell title.
 FoundHeader FindHeader(const HeadRows& rows,
                        std::span<const std::string> likely_names) {
   size_t widest_above = 0;
@@ -83,12 +82,14 @@ FoundHeader FindHeader(const HeadRows& rows,
     widest_above = std::max(widest_above, above.filled);
     // Some programs put a blank line after every row.
     has_gap |= row.after_gap && (&below == &row || !below.after_gap);
-    if (row.filled < widest_above + (has_gap ? 0 : 1) ||
+    const bool is_wider = row.filled > widest_above;
+    const bool is_only_column = widest_above == 1 && has_gap && row.after_gap;
+    if (!(is_wider || is_only_column) ||
         2 * CountAlike(rows, at) < rows.size() - at - 1)
       continue;
     if (HasAnyOf(rows[0], likely_names)) break;
-    if (HasAnyOf(row, likely_names)) return {at};
-    if (row.filled == widest_above || row.filled < below.filled) continue;
+    const bool is_named = HasAnyOf(row, likely_names);
+    if (!is_named && (!is_wider || row.filled < below.filled)) continue;
 
     // A spreadsheet pads a title to the table's width, and a header may have
     // unnamed columns at its end. Years, say, may name columns.
@@ -96,11 +97,12 @@ FoundHeader FindHeader(const HeadRows& rows,
     const bool is_names = !HasNumber(row);
     const bool names_numbers =
         is_names && std::any_of(rows.begin() + at, rows.end(), HasNumber);
-    if (widest_above == 1 ? names_numbers || has_gap
-                          : names_numbers && (has_gap || !is_padded))
-      return {at};
-    if (widest_above == 1 ? !IsNumberCell(row.cells[0]) : is_names && has_gap)
-      return {at, /*is_sure=*/false};
+    const bool is_sure = widest_above == 1
+                             ? names_numbers || has_gap
+                             : names_numbers && (has_gap || !is_padded);
+    const bool may_be =
+        widest_above == 1 ? !IsNumberCell(row.cells[0]) : is_names && has_gap;
+    if (is_sure || may_be || is_named) return {at, is_sure && is_wider};
     if (row.filled == row.cells.size()) break;
   }
   return {};

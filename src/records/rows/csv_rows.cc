@@ -67,33 +67,44 @@ class CsvParser final : public RowParser {
   }
 
   void Fill(RowBatch& batch) override {
-    const uint32_t* const through = index_->fields_through.data();
+    // The compiler cannot keep members in registers while fields are stored.
+    const std::string_view chunk = text_;
+    const std::span<const uint32_t> through(index_->fields_through.data(),
+                                            index_->records);
     const uint32_t* const all_ends = index_->field_ends.data();
+    const std::span<const Pick> picks = picks_;
+    const size_t width = is_utf8_ ? width_ : 0;  // So that each row is checked.
     const bool has_other_inputs =
         picks_.size() + copies_.size() < plan_->wanted.size();
-    for (; record_ < index_->records && !batch.IsFull(); ++record_) {
-      const uint32_t first = record_ > 0 ? through[record_ - 1] : 0;
-      const size_t count = through[record_] - first;
-      const Record record = {all_ends + first, start_};
+    size_t number = record_;
+    size_t start = start_;
+    for (uint32_t first = number > 0 ? through[number - 1] : 0;
+         number < through.size() && !batch.IsFull();
+         first = through[number++]) {
+      const size_t count = through[number] - first;
+      const Record record = {all_ends + first, start};
       const size_t end = record.ends[count - 1];
-      const std::string_view text(&text_[start_], end - start_);
-      start_ = AfterLineEnd(text_, end);
-      const bool is_odd = !odd_.empty() && odd_.front().record == record_;
-      if (count != width_ || text.size() < count || is_odd || !is_utf8_ ||
-          MayBeTotals(text)) [[unlikely]] {
+      const std::string_view text(&chunk[start], end - start);
+      start = AfterLineEnd(chunk, end);
+      const bool is_odd = !odd_.empty() && odd_.front().record == number;
+      if (count != width || text.size() < count || is_odd || MayBeTotals(text))
+          [[unlikely]] {
         if (is_odd) odd_ = odd_.subspan(1);
+        record_ = number;
         if (!CheckUnusual(record, text, count, batch)) continue;
       }
       MrField* const fields = batch.AddRow(text);
       if (has_other_inputs)
         std::fill_n(fields, plan_->wanted.size(),
                     FieldOf(text.substr(0, 0), MR_FIELD_NULL));
-      for (const Pick& pick : picks_)
+      for (const Pick& pick : picks)
         fields[pick.wanted] =
             Unquoted(Raw(record, pick.column), pick.kind, batch);
       for (const Copy& copy : copies_)
         fields[copy.wanted] = Copied(record, copy, is_odd, batch);
     }
+    record_ = number;
+    start_ = start;
   }
 
  private:
@@ -189,8 +200,9 @@ class CsvParser final : public RowParser {
   }
 
   // Whether the record is a row after all. If not, it is blank or gets a flaw.
-  bool CheckUnusual(const Record& record, std::string_view text, size_t count,
-                    RowBatch& batch) {
+  [[gnu::noinline]] bool CheckUnusual(const Record& record,
+                                      std::string_view text, size_t count,
+                                      RowBatch& batch) {
     std::string flaw;
     if (!flaws_.empty() && flaws_.front().record == record_) {
       flaw = flaws_.front().message;
@@ -234,7 +246,13 @@ class CsvParser final : public RowParser {
   }
 
   MrField Unquoted(std::string_view raw, uint32_t kind, RowBatch& batch) {
-    if (*raw.data() != '"' || format_.no_quotes()) return FieldOf(raw, kind);
+    return *raw.data() != '"' || format_.no_quotes()
+               ? FieldOf(raw, kind)
+               : WithoutQuotes(raw, kind, batch);
+  }
+
+  [[gnu::noinline]] MrField WithoutQuotes(std::string_view raw, uint32_t kind,
+                                          RowBatch& batch) {
     if (raw.find('"', 1) == raw.size() - 1)
       return FieldOf(raw.substr(1, raw.size() - 2), kind);
     unquoted_.clear();

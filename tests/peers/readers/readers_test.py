@@ -27,7 +27,9 @@ class ReadersTest(JobCase):
 
     def test_each_kind(self):
         for number, (kind, codec, place) in enumerate(
-            itertools.product(PANDAS, ["", "gzip", "zstd"], ["folder", "30", "key", "file"])
+            itertools.product(
+                PANDAS, ["", "gzip", "zstd"], ["folder", "30", "key", "file"]
+            )
         ):
             extension = kind + {"": "", "gzip": ".gz", "zstd": ".zst"}[codec]
             options = f"--format {kind}" + f" --compress {codec}" * bool(codec)
@@ -35,7 +37,10 @@ class ReadersTest(JobCase):
                 "folder": (f"-o {number}", f"{number}/*.{extension}"),
                 "30": (f"-o {number} -r 30", f"{number}/*.{extension}"),
                 "key": (f"-o {number} --output-by-key", f"{number}/*/*.{extension}"),
-                "file": (f"--output-file {number}.{extension}", f"{number}.{extension}"),
+                "file": (
+                    f"--output-file {number}.{extension}",
+                    f"{number}.{extension}",
+                ),
             }[place]
             self.shell(f"mrrun {options} {output} {JOB}")
             with self.subTest(pattern, reader="DuckDB"):
