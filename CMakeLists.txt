@@ -33,7 +33,7 @@ target_compile_features(millrace_sdk INTERFACE cxx_std_17)
 
 add_subdirectory(proto)
 foreach(folder base text store records program rpc status cli engine coordinator
-               worker gearman tools apps)
+               worker gearman tools apps python)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(examples)

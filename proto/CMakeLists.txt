@@ -24,6 +24,6 @@ function(millrace_proto_library target)
 endfunction()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
-millrace_proto_library(millrace_proto address commands job journal task)
+millrace_proto_library(millrace_proto address commands job journal python task)
 millrace_proto_library(millrace_services GRPC coordinator shuffle)
 target_link_libraries(millrace_services PUBLIC millrace_proto PkgConfig::grpc++)

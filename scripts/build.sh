@@ -12,7 +12,7 @@ while [[ ${1:-} == -D* ]]; do
   options+=("$1")
   shift
 done
-(($#)) || set -- programs apps examples
+(($#)) || set -- programs apps examples python_package
 
 install_list build
 if [[ ! -f $build/build.ninja && ! -f $build/Makefile ]]; then

@@ -39,6 +39,12 @@ void AppendCsvCell(std::string_view text, std::string_view separators,
   out.append("\"");
 }
 
+// Quotes leave readers in no doubt about the separator.
+template <typename Out>
+void AppendHeaderCell(std::string_view name, Out& out) {
+  AppendCsvCell(name, ",;|\t", out);
+}
+
 template <typename Out>
 void AppendJsonString(std::string_view text, Out& out) {
   const auto is_special = [](unsigned char c) {

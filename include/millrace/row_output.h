@@ -37,8 +37,7 @@ class RowOutput {
     if (is_json() || format_ & MR_ROWS_NO_HEADER || columns.empty()) return;
     for (const std::string& column : columns) {
       StartCell();
-      // Quotes leave readers in no doubt about the separator.
-      detail::AppendCsvCell(column, ",;|\t", out_);
+      detail::AppendHeaderCell(column, out_);
     }
     EndRow();
   }

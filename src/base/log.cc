@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/caller.h"
+
 namespace millrace {
 
 void InitLog(std::string_view program) {
@@ -22,15 +24,18 @@ bool StderrIsTerminal() {
 }
 
 void LogInfo(std::string_view message) {
-  spdlog::info("{}", Printable(message));
+  const std::string text = Printable(message);
+  if (!TellCaller(News::kInfo, text)) spdlog::info("{}", text);
 }
 
 void LogWarning(std::string_view message) {
-  spdlog::warn("warning: {}", Printable(message));
+  const std::string text = Printable(message);
+  if (!TellCaller(News::kWarning, text)) spdlog::warn("warning: {}", text);
 }
 
 void LogError(std::string_view message) {
-  spdlog::error("error: {}", Printable(message));
+  const std::string text = Printable(message);
+  if (!TellCaller(News::kError, text)) spdlog::error("error: {}", text);
 }
 
 std::string Printable(std::string_view text) {

@@ -1,5 +1,5 @@
-// Diagnostics on stderr, through spdlog. Users' text stays text: whatever is
-// logged goes through Printable.
+// Diagnostics on stderr, through spdlog, or to a caller. Users' text stays
+// text: whatever is logged goes through Printable.
 
 #ifndef MILLRACE_BASE_LOG_H_
 #define MILLRACE_BASE_LOG_H_

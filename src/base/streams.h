@@ -84,6 +84,8 @@ class ChunkSource {
   virtual absl::StatusOr<const Chunk*> Next() = 0;
   // Says that Map threw on the last chunk. OK means carry on with Next.
   virtual absl::Status OnFault(absl::Status fault) { return fault; }
+  // Says that a fault is that of this record of the last chunk.
+  virtual void Blame(size_t /*record*/) {}
   // Says that no more of the last chunk's piece is needed.
   virtual void SkipPiece() {}
 };

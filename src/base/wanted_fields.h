@@ -14,7 +14,12 @@ namespace millrace {
 
 // A field, or some columns as the job writes them; see `want_cells` in abi.h.
 struct WantedField {
-  enum class Kind { kField, kColumns, kWholeRow };
+  enum class Kind {
+    kField,
+    kColumns,
+    kWholeRow,
+    kEachCell  // The bytes of an MrField for each cell of CSV. JSON has none.
+  };
 
   bool IsFor(uint32_t its_input) const {
     return input == MR_ALL_INPUTS || input == its_input;
@@ -25,6 +30,7 @@ struct WantedField {
   std::vector<std::string>
       names;  // Of the field, or of each column in the output.
   std::vector<size_t> sources;  // Of each column among the input's.
+  bool must_occur = true;       // In some line of JSON.
 };
 
 // As an MrRowFormat.

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "absl/random/random.h"
+#include "base/caller.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "coordinator/scheduler_thread.h"
@@ -41,7 +42,7 @@ std::string WorkerCommand(const JobOptions& options) {
   } else if (options.output_dir != ".") {
     command << " --job " << options.output_dir;
   }
-  if (!options.steps[0].spec.program().has_commands()) command << " PLUGIN";
+  if (IsPlugin(options.steps[0].spec.program())) command << " PLUGIN";
   return command.str();
 }
 
@@ -121,6 +122,8 @@ class JobRunner::Job {
     MR_RETURN_IF_ERROR(SaveEarlyReport(options_.display, Labelled({})));
     MR_ASSIGN_OR_RETURN(setup_, SetUpJob(options_, programs, *lock_));
     if (setup_.finished) return absl::OkStatus();
+    if (setup_.new_plan && setup_.new_plan->steps(0).leaves_input_unread())
+      TellCaller(News::kPartialInput);
     shared_->reads_inbox = true;
     if (!IsPrinted(options_)) CatchSignals();
 
@@ -213,9 +216,12 @@ class JobRunner::Job {
     scheduler_->Stop();
     JobSnapshot last = Labelled(scheduler_->LastSnapshot());
     const auto [finished, all] = DoneAndAllTasks(last);
+    // A Python function that has failed is about to change, so its work is kept
+    // only if that was asked for.
+    const bool keeps_work = finished > 0 && (options_.resume || !HasCaller());
     const bool resumable = !result.ok() && !IsPrinted(options_) &&
                            lock_->CheckStillOurs().ok() &&
-                           (finished > 0 || !IsUsersFault(result));
+                           (keeps_work || !IsUsersFault(result));
     // Workers that outlive an interrupted coordinator wait for it to come back.
     if (!interrupted || (workers_ != nullptr && options_.listen.empty())) {
       service_->EndJob(result.ok());

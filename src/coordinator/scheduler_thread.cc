@@ -131,10 +131,10 @@ absl::Status SchedulerThread::CheckKind(const Registering& worker) const {
     return absl::FailedPreconditionError(
         "this worker is not of the coordinator's release, " MILLRACE_VERSION);
   }
-  if (StartsWithCommands(request_)) {
+  if (!StartsWithPlugin(request_)) {
     if (worker.plugin.empty()) return absl::OkStatus();
     return absl::FailedPreconditionError(
-        "the job runs commands; start mrworker without a PLUGIN");
+        "the job runs commands or Python; start mrworker without a PLUGIN");
   }
   if (worker.plugin.empty() || worker.plugin[0].content_hash().empty()) {
     return absl::FailedPreconditionError(

@@ -1,4 +1,4 @@
-// The user's code behind one interface, be it a plugin or commands.
+// The user's code behind one interface, be it a plugin, commands or Python.
 
 #ifndef MILLRACE_PROGRAM_PROGRAM_H_
 #define MILLRACE_PROGRAM_PROGRAM_H_
@@ -34,6 +34,7 @@ struct TaskContext {
   std::string spill_dir;
   std::string_view record_ending;
   std::vector<WantedField> wanted;  // By BeginTask, for Traits::takes_rows.
+  std::optional<Columns> columns;   // For Traits::finds_columns.
 };
 
 // One task at a time, on one thread. A fault of the user's code is kAborted;
@@ -64,7 +65,9 @@ class Program {
   }
   // Only for Traits::OWN_COMBINER. Called once, after Map, with groups in key
   // order.
-  virtual absl::Status Combine(GroupSource& input, PairSink& out) = 0;
+  virtual absl::Status Combine(GroupSource& /*input*/, PairSink& /*out*/) {
+    return absl::UnimplementedError("the program has no Combine");
+  }
   // Only for Traits::MERGE; see `merge` in abi.h. Called from inside an `out`,
   // or before Reduce.
   virtual absl::Status Merge(std::span<char> /*held*/,
@@ -89,6 +92,10 @@ class Program {
 
 // The steps of one plugin, or the one step that commands are.
 using Programs = std::vector<std::unique_ptr<Program>>;
+
+inline bool IsPlugin(const ProgramSpec& program) {
+  return !program.has_commands() && !program.has_python();
+}
 
 // Whether `task` only sets its program up, before the steps that it follows.
 inline bool IsSetUp(const Task& task) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/caller.h"
 #include "base/log.h"
 #include "status/job_text.h"
 #include "status/progress_printer.h"
@@ -26,7 +27,10 @@ class Display final : public JobDisplay {
 
   absl::Status Finish(const JobSnapshot& last) override {
     if (server_) server_->Finish(last);
-    if (!options_.quiet && last.state == JobSnapshot::State::kSucceeded) {
+    if (HasCaller()) {
+      TellCaller(News::kReport, SummaryJson(last));
+    } else if (!options_.quiet &&
+               last.state == JobSnapshot::State::kSucceeded) {
       for (const std::string& line : SummaryLines(last)) LogInfo(line);
     }
     if (options_.report.empty()) return absl::OkStatus();

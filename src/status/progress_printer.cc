@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/caller.h"
 #include "base/log.h"
 #include "status/findings.h"
 
@@ -53,6 +54,7 @@ void ProgressPrinter::Print(const JobSnapshot& job) {
     LogInfo("waiting for a worker; start one with: " + job.worker_command);
   }
   const std::string line = meter_.Update(job);
+  if (TellCaller(News::kProgress, Printable(line))) return;
   if (OwnsTerminal()) {
     // A loop would fill the screen, and its rounds are all alike.
     for (const JobSnapshot::StageTotals& stage : job.stages) {

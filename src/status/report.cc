@@ -163,6 +163,10 @@ std::string SnapshotJson(const JobSnapshot& job) {
   return out;
 }
 
+std::string SummaryJson(const JobSnapshot& job) {
+  return JsonWithoutAttempts(job).dump();
+}
+
 std::string StatusPage(std::string_view json) {
   std::string page(kPage);
   page.replace(page.find(kSnapshotSlot), kSnapshotSlot.size(), json);

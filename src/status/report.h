@@ -14,6 +14,8 @@ namespace millrace {
 // Users' text is made Printable and no `<` appears, so the result is safe both
 // on a terminal and inside a script element.
 std::string SnapshotJson(const JobSnapshot& job);
+// The same without the attempts.
+std::string SummaryJson(const JobSnapshot& job);
 
 // The self-contained page that shows `json`. Given "null", the page follows a
 // running job through the status.json beside it.

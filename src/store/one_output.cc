@@ -46,17 +46,20 @@ absl::Status JoinFiles(const std::vector<std::string>& paths,
   return out.Publish(Durability::kSynced).status();
 }
 
-absl::StatusOr<PrintedOutput> PrintedOutput::Create(const std::string& parent) {
-  File out(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
-           "standard output");
-  if (!out.is_open()) return ErrnoError("write to", out.name());
+absl::StatusOr<PrintedOutput> PrintedOutput::Create(const std::string& parent,
+                                                    File out) {
+  if (!out.is_open()) {
+    out = File(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+               "standard output");
+    if (!out.is_open()) return ErrnoError("write to", out.name());
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
   std::error_code reported_below;
   std::filesystem::create_directories(parent, reported_below);
   std::string folder = std::filesystem::absolute(parent, reported_below) /
                        "millrace-output-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr)
     return ErrnoError("create a folder in", parent);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
   return PrintedOutput(std::move(folder), std::move(out));
 }
 

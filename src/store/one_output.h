@@ -20,9 +20,11 @@ absl::Status JoinFiles(const std::vector<std::string>& paths,
 // Where a job for `-o -` keeps its files until it has succeeded.
 class PrintedOutput {
  public:
-  // Makes a private folder in `parent`. Whatever this process and its children
-  // print from now on goes to stderr.
-  static absl::StatusOr<PrintedOutput> Create(const std::string& parent);
+  // Makes a private folder in `parent`. The result is for `out`, if that is
+  // open. Otherwise it is for standard output, and whatever this process and
+  // its children print from now on goes to stderr.
+  static absl::StatusOr<PrintedOutput> Create(const std::string& parent,
+                                              File out = {});
 
   const std::string& folder() const { return folder_; }
 

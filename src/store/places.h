@@ -73,6 +73,7 @@ class Places {
   const std::string& state() const { return state_; }
   std::string journal() const { return state_ + "/" + kJournal; }
   std::string spool() const { return state_ + "/" + kSpoolFolder; }
+  std::string python_code() const { return state_ + "/python-code"; }
   // The result's files before the commit, and what steps hand to later ones.
   // Those outlast the host that wrote them. The coordinator creates it.
   std::string attempts() const { return state_ + "/attempts"; }

@@ -37,10 +37,12 @@ class StoredFile {
  public:
   // `piece` must outlive it.
   StoredFile(File file, const Piece& piece)
-      : file_(std::move(file)), piece_(&piece) {}
+      : file_(std::move(file)), piece_(&piece), size_(piece.stamp().size()) {}
 
   const std::string& name() const { return piece_->name(); }
-  uint64_t size() const { return piece_->stamp().size(); }
+  uint64_t size() const { return size_; }
+  // Makes it seem to end there.
+  void LimitTo(uint64_t size) { size_ = size; }
 
   // Fills `buffer`, or as much of it as there is up to size().
   absl::StatusOr<std::string_view> Read(uint64_t offset,
@@ -51,6 +53,7 @@ class StoredFile {
  private:
   File file_;
   const Piece* piece_;
+  uint64_t size_;
 };
 
 // Finds the files of pieces. It keeps the last one's folder open, because to

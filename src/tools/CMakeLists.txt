@@ -1,4 +1,5 @@
 millrace_program(mrsequential millrace_coordinator_setup)
 target_sources(mrsequential PRIVATE sequential_job.cc)
 millrace_program(mrrun millrace_coordinator millrace_worker)
+target_sources(mrrun PRIVATE python_call.cc)
 millrace_program(mrpipe millrace_engine_task millrace_program_plugin millrace_cli)

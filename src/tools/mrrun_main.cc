@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/environment.h"
 #include "base/limits.h"
@@ -12,19 +14,22 @@
 #include "coordinator/job_runner.h"
 #include "coordinator/setup/output_options.h"
 #include "rpc/listener.h"
+#include "tools/python_call.h"
 #include "worker/worker_pool.h"
 
 namespace millrace {
 namespace {
 
 // Returns only if the job cannot be started.
-absl::Status RunJob(JobOptions& options, WorkerOptions worker_options) {
+absl::Status RunJob(JobOptions& options, WorkerOptions worker_options,
+                    File result) {
   std::optional<PrintedOutput> printed;
   if (IsPrinted(options)) {
     const std::string& scratch = worker_options.scratch_dir;
     MR_ASSIGN_OR_RETURN(
         printed,
-        PrintedOutput::Create(scratch.empty() ? TemporaryFolder() : scratch));
+        PrintedOutput::Create(scratch.empty() ? TemporaryFolder() : scratch,
+                              std::move(result)));
     options.output_dir = printed->folder();
     worker_options.scratch_dir.clear();
   }
@@ -45,7 +50,13 @@ absl::Status RunJob(JobOptions& options, WorkerOptions worker_options) {
 
 int Main(int argc, char** argv) {
   StartProgram("mrrun");
+  absl::StatusOr<PythonCall> call = PythonCall::Take(argc, argv);
+  if (!call.ok()) {
+    LogError(MessageOf(call.status()));
+    return kExitUsage;
+  }
   JobOptions options;
+  options.python_code = std::move(call->code);
   WorkerOptions workers = {.processes = UsableCores()};
   JobCommandLine command_line(
       {.program = "mrrun",
@@ -65,12 +76,15 @@ int Main(int argc, char** argv) {
              AddScratchOption(part, workers.scratch_dir);
            }},
       options);
-  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  const std::vector<const char*> arguments = call->Arguments();
+  if (const auto exit = command_line.Parse(static_cast<int>(arguments.size()),
+                                           arguments.data()))
+    return *exit;
   FitToMachine(command_line.parts(), workers.processes, workers.memory);
   workers.plugin = options.steps[0].plugin;
   options.expected_workers = workers.processes;
 
-  const absl::Status error = RunJob(options, workers);
+  const absl::Status error = RunJob(options, workers, std::move(call->result));
   ReportFailedStart(options, error);
   RemoveStandIn(options);
   LogError(MessageOf(error));

@@ -94,6 +94,7 @@ struct Commit {
   std::vector<AttemptId> outputs;    // In the order of mr-out-N.
   std::vector<std::string> skipped;  // A message for each skipped record.
   bool as_one_file = false;
+  bool has_rows = false;
 };
 struct Fail {
   absl::Status error;

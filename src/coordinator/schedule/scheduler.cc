@@ -277,8 +277,10 @@ void Scheduler::CommitJob() {
   // files, none is empty, and a small table is one.
   constexpr uint64_t kSmallTable = 4 << 20;
   const StepPlan& step = plan_->steps(table_.last().pass().step());
-  const bool files_are_free = step.spec().rows().is_output() &&
-                              step.reducers() == 0 &&
+  commit.has_rows = step.spec().rows().may_be_lines()
+                        ? !table_.ColumnsAfter(table_.last()).empty()
+                        : step.spec().rows().is_output();
+  const bool files_are_free = commit.has_rows && step.reducers() == 0 &&
                               !step.program().traits().own_partitioner() &&
                               step.spec().delivery().kind() == Delivery::FOLDER;
   for (const TaskEntry& task : table_.last().tasks()) {

@@ -33,7 +33,7 @@ void Scheduler::StartNextPass() {
     if (!doubt->empty()) actions_.chores.emplace_back(Warn{prefix + *doubt});
   }
   if (plan_->steps(next->step()).spec().program().part() > 0) {
-    *next->mutable_columns() = table_.ColumnsFor(table_.last());
+    *next->mutable_columns() = table_.ColumnsAfter(table_.last());
   }
   StartPass(*std::move(next));
 }

@@ -176,7 +176,8 @@ std::shared_ptr<const std::vector<MapLocation>> StageTable::Outputs() {
 }
 
 absl::Status StageTable::TallyFields() {
-  if (!step_.program().traits().takes_rows() || !IsComplete() ||
+  const Traits& traits = step_.program().traits();
+  if (!(traits.takes_rows() || traits.finds_columns()) || !IsComplete() ||
       std::exchange(is_tallied_, true)) {
     return absl::OkStatus();
   }

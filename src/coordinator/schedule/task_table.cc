@@ -155,6 +155,10 @@ const ColumnsByInput& TaskTable::ColumnsFor(const StageTable& stage) const {
   return survey ? stages_.at(*survey).columns() : stage.pass().columns();
 }
 
+const ColumnsByInput& TaskTable::ColumnsAfter(const StageTable& stage) const {
+  return stage.columns().empty() ? ColumnsFor(stage) : stage.columns();
+}
+
 uint64_t TaskTable::OldestNeededSerial() const {
   for (const auto& [id, stage] : stages_) {
     if (stage.sink().has_partitions()) return stage.first_serial;

@@ -50,6 +50,8 @@ class TaskTable {
   std::optional<StepOutput> OutputOf(uint32_t step) const;
   // For Task.columns, in a stage that may run.
   const ColumnsByInput& ColumnsFor(const StageTable& stage) const;
+  // Those that a complete stage has found, or else was given.
+  const ColumnsByInput& ColumnsAfter(const StageTable& stage) const;
   // For Task.oldest_needed_serial.
   uint64_t OldestNeededSerial() const;
 

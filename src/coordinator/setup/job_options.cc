@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/caller.h"
 #include "base/host_port.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -16,6 +17,7 @@
 #include "cli/options.h"
 #include "coordinator/schedule/passes.h"
 #include "coordinator/setup/output_options.h"
+#include "coordinator/setup/python_steps.h"
 #include "program/load/load_program.h"
 #include "records/format/format.h"
 
@@ -47,6 +49,13 @@ void AddStepOptions(CommandLine& command_line, StepOptions& step) {
                       "Fail after so many rounds (default: 1000); without a "
                       "counter, run exactly so many",
                       1, std::numeric_limits<int>::max(), step.max_rounds);
+  if (HasCaller()) {
+    command_line.Option(
+        "--python", "STEP", "", [&step](const std::string& text) {
+          return ParsePythonStep(
+              text, *step.spec.mutable_program()->mutable_python());
+        });
+  }
   // Only for the help: Parse has cut the arguments at each of these.
   command_line.Option(
       std::string(kThen), "STEP",
@@ -96,6 +105,12 @@ bool IsStandardInput(const std::string& name) {
 
 absl::Status CheckStep(StepOptions& step, bool is_first, bool needs_program) {
   ProgramSpec& program = *step.spec.mutable_program();
+  if (program.has_python()) {
+    program.clear_commands();
+    if (!step.plugin.empty())
+      step.inputs.insert(step.inputs.begin(), std::exchange(step.plugin, {}));
+    return absl::OkStatus();
+  }
   Commands& commands = *program.mutable_commands();
   if (commands.mapper().empty() && !commands.reducer().empty()) {
     commands.set_mapper("cat");

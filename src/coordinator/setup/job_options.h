@@ -50,7 +50,10 @@ struct JobOptions {
   std::string listen;
   DisplayOptions display;
 
-  int expected_workers = 1;  // Not from the command line.
+  // Not from the command line.
+  int expected_workers = 1;
+  std::string
+      python_code;  // It may hold secrets, so the journal has only its path.
 };
 
 // How one of the programs differs.

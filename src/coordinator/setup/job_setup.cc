@@ -8,6 +8,7 @@
 #include "absl/random/random.h"
 #include "cli/options.h"
 #include "coordinator/setup/plan.h"
+#include "coordinator/setup/python_steps.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
 #include "coordinator/state/delivery.h"
@@ -15,6 +16,7 @@
 #include "program/load/load_program.h"
 #include "program/plugin/plugin.h"
 #include "records/listing/listing.h"
+#include "store/atomic_file.h"
 #include "store/folders.h"
 #include "store/places.h"
 #include "store/receipt.h"
@@ -72,6 +74,11 @@ absl::Status AddStepRequest(const JobOptions& options, const StepOptions& step,
   request.set_walks_output_dir(listing.walks_output_dir);
   for (Piece& file : listing.files) *request.add_files() = std::move(file);
   request.set_inputs(listing.inputs);
+  if (!spec.program().has_python()) return absl::OkStatus();
+  MR_RETURN_IF_ERROR(
+      SettlePythonStep(Places(options.output_dir), setup.request));
+  MR_ASSIGN_OR_RETURN(const Programs parts, LoadProgram(spec.program()));
+  setup.programs[index] = IdentitiesOf(parts);
   return absl::OkStatus();
 }
 
@@ -169,7 +176,7 @@ absl::StatusOr<std::vector<Programs>> LoadSteps(const JobOptions& options) {
     ProgramSpec spec = step.spec.program();
     spec.set_plugin(step.plugin);
     absl::StatusOr<Programs> parts = Programs();
-    if (spec.has_commands() || !step.plugin.empty()) parts = LoadProgram(spec);
+    if (!IsPlugin(spec) || !step.plugin.empty()) parts = LoadProgram(spec);
     if (!parts.ok() && options.steps.size() > 1) {
       return WithContext(parts.status(),
                          fmt::format("step {}", programs.size() + 1));
@@ -240,6 +247,11 @@ absl::StatusOr<JobSetup> SetUpJob(const JobOptions& options,
   // On its own it vouches for nothing, and might be taken to mean this job.
   if (old_output->empty()) RemoveFile(places.success_mark());
   MR_RETURN_IF_ERROR(MakeFolder(places.attempts()));
+  if (!options.python_code.empty()) {
+    MR_RETURN_IF_ERROR(WriteFileAtomically(places.python_code(),
+                                           options.python_code,
+                                           Durability::kUnsynced, 0600));
+  }
   return setup;
 }
 

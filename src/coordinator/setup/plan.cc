@@ -45,10 +45,11 @@ absl::Status PlanLoops(const StepRequest& request, uint32_t first, Plan& plan) {
   }
   if (!repeats_by_itself &&
       (!request.repeat_while().empty() || request.max_rounds() > 0)) {
-    loop.set_first_step(first);
+    const PythonStep& python = request.spec().program().python();
+    loop.set_first_step(python.has_loop_start() ? python.loop_start() : first);
     loop.set_last_step(end - 1);
     loop.set_counter(request.repeat_while());
-    for (uint32_t i = first; i < end; ++i)
+    for (uint32_t i = loop.first_step(); i < end; ++i)
       *plan.mutable_steps(i)->mutable_loop() = loop;
   }
   if (first == 0 && plan.steps(0).has_loop() &&
@@ -83,6 +84,17 @@ absl::Status PlanInput(const StepRequest& request, StepPlan& step,
       file.set_input(file.input() + listing.inputs);
     listing.inputs += request.inputs();
   }
+  const PythonStep& python = spec.program().python();
+  if (is_first_part && python.units() > 0) {
+    for (uint32_t i = 0; i < python.units(); ++i) step.add_splits();
+    return absl::OkStatus();
+  }
+  if (python.first_bytes() > 0) {
+    MR_ASSIGN_OR_RETURN(const bool has_more,
+                        KeepFirstBytes(python.first_bytes(),
+                                       spec.input_format(), listing.files));
+    step.set_leaves_input_unread(has_more);
+  }
   const bool needs_splits = !listing.files.empty() || step.reads().empty();
   MR_ASSIGN_OR_RETURN(std::vector<Split> splits,
                       PlanSplits(std::move(listing), step.program().traits(),
@@ -112,7 +124,12 @@ absl::Status AddSteps(const JobRequest& job, const StepPrograms& programs,
     step.set_reducers(request.reducers());
     step.set_split_bytes(request.split_bytes());
     step.set_wanted_splits(request.wanted_splits());
-    if (part == 0 && first > 0) step.add_reads(first - 1);
+    if (const ProgramSpec& program = request.spec().program();
+        part == 0 && program.has_python()) {
+      *step.mutable_reads() = program.python().reads();
+    } else if (part == 0 && first > 0) {
+      step.add_reads(first - 1);
+    }
     for (const uint32_t read : parts[part].traits().reads())
       step.add_reads(first + read);
     MR_RETURN_IF_ERROR(PlanInput(request, step, progress));

@@ -15,13 +15,6 @@ namespace {
 
 using Parts = std::vector<ProgramIdentity>;
 
-// What --format or the name of --output-file asks for, or else TABLE.
-InputFormat::Records AskedFormat(const Delivery& delivery) {
-  return delivery.format() != InputFormat::LINES
-             ? delivery.format()
-             : TableKindOfName(delivery.file());
-}
-
 // How each input of a step is written, as far as its first file tells. Only
 // with `needs_numbers` is a file read whose name says what it is.
 absl::StatusOr<std::vector<RowFormat>> FormatsOfInputs(
@@ -64,10 +57,18 @@ absl::StatusOr<std::vector<RowFormat>> FormatsOfInputs(
 
 }  // namespace
 
+InputFormat::Records AskedFormat(const Delivery& delivery) {
+  return delivery.format() != InputFormat::LINES
+             ? delivery.format()
+             : TableKindOfName(delivery.file());
+}
+
 absl::StatusOr<std::optional<RowFormat>> ChooseRowFormat(
     const JobRequest& request, const StepPrograms& programs, int index,
     const Plan& plan) {
   const StepRequest& step = request.steps(index);
+  if (step.spec().program().has_python())
+    return std::nullopt;  // It has chosen.
   const Parts& parts = programs[index];
   const Delivery& delivery = step.spec().delivery();
   const auto gives_rows = [](const Parts& it) {

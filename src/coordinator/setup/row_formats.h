@@ -11,6 +11,9 @@
 
 namespace millrace {
 
+// What --format or the name of --output-file asks for, or else TABLE.
+InputFormat::Records AskedFormat(const Delivery& delivery);
+
 // For step `index` of the request. `plan` holds the steps before it. Empty if
 // its program neither takes nor gives rows.
 absl::StatusOr<std::optional<RowFormat>> ChooseRowFormat(

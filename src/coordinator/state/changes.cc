@@ -63,6 +63,8 @@ Facts OptionsOf(const StepRequest& request) {
       {"--decimal", format.decimal_mark()},
       {"--no-quotes", format.no_quotes() ? "on" : ""},
       {"the form of the output", spec.delivery().SerializeAsString()},
+      {"a function, or something that one uses,",
+       spec.program().python().fingerprint()},
   };
   std::ranges::copy_if(optional, std::inserter(facts, facts.end()),
                        [](auto& fact) { return !fact.second.empty(); });

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "program/program.h"
 #include "proto/journal.pb.h"
 #include "store/stored_file.h"
 
@@ -18,8 +19,8 @@ inline const std::string& JobIdOf(const JobRequest& request) {
   return request.steps(0).spec().job_id();
 }
 // If not, its workers are started with the first step's plugin.
-inline bool StartsWithCommands(const JobRequest& request) {
-  return request.steps(0).spec().program().has_commands();
+inline bool StartsWithPlugin(const JobRequest& request) {
+  return IsPlugin(request.steps(0).spec().program());
 }
 
 // Adds the words of the request's commands that name a script or an executable

@@ -10,6 +10,7 @@
 #include "coordinator/schedule/task_table.h"
 #include "coordinator/state/changes.h"
 #include "coordinator/state/commit.h"
+#include "records/format/format.h"
 #include "store/attempt_files.h"
 #include "store/folders.h"
 #include "store/places.h"
@@ -223,7 +224,8 @@ absl::Status StateWriter::Publish(std::vector<std::string> files,
         });
       });
   MR_RETURN_IF_ERROR(Flush());
-  const StepSpec& last_step = plan_->steps().rbegin()->spec();
+  const StepSpec last_step =
+      AsWritten(plan_->steps().rbegin()->spec(), commit.has_rows);
   JobResult result = {.files = std::move(files),
                       .extension = ResultExtension(last_step),
                       .skipped = std::move(commit.skipped),
@@ -245,7 +247,7 @@ Receipt StateWriter::MakeReceipt() const {
   *receipt.mutable_program() = plan_->steps(0).program();
   receipt.mutable_program()->clear_help();
   receipt.mutable_program()->clear_traits();
-  if (StartsWithCommands(request_)) receipt.mutable_program()->clear_name();
+  if (!StartsWithPlugin(request_)) receipt.mutable_program()->clear_name();
   return receipt;
 }
 

@@ -26,9 +26,10 @@ class Collector : public PairSink {
     // How much of the input has been added so far, from 0 to 1. Without it, the
     // collector stands aside only after it has filled its memory in vain.
     std::function<double()> fraction_done;
+    // Only for Traits::folds_first_numbers.
+    bool takes_lists = false;
   };
 
-  // Takes no lists.
   static std::unique_ptr<Collector> Create(Options options, PairSink& out);
 
   // Passes on all that it holds.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/collect/table_collector.h"
+#include "engine/collect/value_collector.h"
 #include "millrace/decimal.h"
 
 namespace millrace {
@@ -120,6 +121,36 @@ std::unique_ptr<TableCollector> MakeTable(const Collector::Options& options,
   }
 }
 
+// Folds numbers up to the first other value. From there on it makes lists, or
+// stands aside if the input has some already.
+class FirstNumbersCollector final : public Collector {
+ public:
+  FirstNumbersCollector(const Options& options, PairSink& out)
+      : options_(options),
+        out_(out),
+        collector_(MakeTable<false>(options, out)) {}
+
+  absl::Status Add(std::span<const Pair> pairs) override {
+    if (folds_ && !AreAllNumbers(pairs)) {
+      folds_ = false;
+      MR_RETURN_IF_ERROR(collector_->Finish());
+      collector_ =
+          options_.takes_lists ? nullptr : MakeValueCollector(options_, out_);
+    }
+    return collector_ != nullptr ? collector_->Add(pairs) : out_.Add(pairs);
+  }
+
+  absl::Status Finish() override {
+    return collector_ != nullptr ? collector_->Finish() : absl::OkStatus();
+  }
+
+ private:
+  const Options options_;
+  PairSink& out_;
+  std::unique_ptr<Collector> collector_;
+  bool folds_ = true;
+};
+
 // Gives packed decimals their text back.
 class Unpacker final : public PairSink {
  public:
@@ -199,6 +230,8 @@ class DecimalCollector final : public Collector {
 
 std::unique_ptr<Collector> MakeNumberCollector(
     const Collector::Options& options, PairSink& out) {
+  if (options.program.traits().folds_first_numbers())
+    return std::make_unique<FirstNumbersCollector>(options, out);
   if (!options.program.traits().mixed_values())
     return std::make_unique<DecimalCollector>(options, out);
   return std::make_unique<MixedCollector>(MakeTable<false>(options, out), out);

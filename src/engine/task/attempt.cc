@@ -81,18 +81,18 @@ Failure::Kind KindOf(absl::StatusCode code) {
 absl::Status Attempt::Run(Memory memory) {
   if (IsSetUp(task_)) return absl::OkStatus();
   if (task_.has_records()) {
-    ChunkSource* records = &OpenRecords();
     const Traits& traits =
         program_ != nullptr ? program_->traits() : Traits::default_instance();
+    ChunkSource* records = &OpenRecords(traits);
     if (task_.sink().sample().of_columns()) {
       return SurveyColumns(*records, traits.inputs() > 0,
                            *success_.mutable_columns());
     }
     if (traits.takes_rows()) {
       records = &rows_.emplace(*records, context_.spec, task_, context_.wanted,
-                               traits.inputs() > 0);
+                               traits);
     }
-    input_.emplace(context_.spec, task_, *records);
+    input_.emplace(context_.spec, task_, *records, traits.maps_whole_chunks());
     MR_RETURN_IF_ERROR(RunIntoSink(memory));
     if (rows_ && !task_.sink().has_sample()) rows_->AddSightings(success_);
     stats().set_records_in(input_->records());
@@ -109,7 +109,7 @@ absl::Status Attempt::Run(Memory memory) {
   return absl::OkStatus();
 }
 
-ChunkSource& Attempt::OpenRecords() {
+ChunkSource& Attempt::OpenRecords(const Traits& traits) {
   if (ends_.records != nullptr) return *ends_.records;
   const StepSpec& spec = context_.spec;
   const Split& split = task_.records().split();
@@ -117,7 +117,9 @@ ChunkSource& Attempt::OpenRecords() {
   const uint64_t sample_bytes =
       keys > 0 ? std::max(keys * kSampleBytesPerKey, kSmallestSample) : 0;
   if (!split.pieces().empty() && split.pieces(0).has_handed()) {
-    return handed_.emplace(context_, ends_.handed_dir, &room_, sample_bytes);
+    return handed_.emplace(
+        context_, ends_.handed_dir, &room_, sample_bytes,
+        sample_bytes > 0 ? kBatchPairs : RecordsInBatch(traits));
   }
   files_ = sample_bytes > 0 ? SampleSplit(spec, split, sample_bytes,
                                           context_.progress, &room_)
@@ -260,9 +262,9 @@ absl::Status Attempt::WriteHandover() {
 }
 
 absl::Status Attempt::WriteResult() {
-  MR_ASSIGN_OR_RETURN(
-      const std::unique_ptr<ResultWriter> output,
-      ResultWriter::Create(context_.spec, task_.index(), ends_.output));
+  const StepSpec spec = AsWritten(context_.spec, !task_.columns().empty());
+  MR_ASSIGN_OR_RETURN(const std::unique_ptr<ResultWriter> output,
+                      ResultWriter::Create(spec, task_.index(), ends_.output));
   MR_RETURN_IF_ERROR(ProduceText(*output));
   return output->Commit(ends_.durability, success_);
 }
@@ -275,6 +277,7 @@ TaskOutcome Attempt::Outcome(const absl::Status& status) const {
   }
   Success& success = *outcome.mutable_success() = success_;
   if (task_.sink().has_sample() || IsSetUp(task_)) return outcome;
+  if (context_.columns) *success.add_columns() = *context_.columns;
   for (const auto& [name, value] : context_.counters) {
     CounterValue& counter = *success.add_counters();
     counter.set_name(name);
@@ -296,7 +299,11 @@ Failure Attempt::Explain(const absl::Status& status) const {
   failure.set_lost_input(lost.value_or(0));
   failure.set_message(MessageOf(status).substr(0, kLongestMessage));
   failure.set_stderr_tail(context_.stderr_tail);
-  if (failure.kind() != Failure::FAULT || program_ == nullptr) return failure;
+  if (program_ == nullptr) return failure;
+  const bool refuses_record = failure.kind() == Failure::BAD_INPUT &&
+                              program_->traits().maps_whole_chunks() &&
+                              program_->MapsInStep();
+  if (failure.kind() != Failure::FAULT && !refuses_record) return failure;
   if (input_) {
     failure.mutable_records()->Add(input_->passed().begin(),
                                    input_->passed().end());

@@ -35,7 +35,7 @@ class Attempt {
 
  private:
   // The source.
-  ChunkSource& OpenRecords();
+  ChunkSource& OpenRecords(const Traits& traits);
   absl::Status SortPairs(Memory memory);
   absl::Status FetchInto(PairSink& out);
 

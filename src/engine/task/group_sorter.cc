@@ -20,7 +20,10 @@ class SpillingGroupSorter : public GroupSorter {
         grouper_(sorter_, PrefixRule(program.traits().key_prefix()),
                  context.progress) {
     if (!collects_) return;
-    collector_ = Collector::Create({program, table_memory_}, sorter_);
+    collector_ = Collector::Create({.program = program,
+                                    .memory = table_memory_,
+                                    .takes_lists = input == Input::kMapOutput},
+                                   sorter_);
   }
 
   absl::Status Add(std::span<const Pair> pairs) override {

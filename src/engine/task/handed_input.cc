@@ -34,7 +34,8 @@ class HandedInput::Text : public ByteSource {
 };
 
 HandedInput::HandedInput(const TaskContext& context, std::string folder,
-                         WindowRoom* room, uint64_t sample_bytes)
+                         WindowRoom* room, uint64_t sample_bytes,
+                         size_t chunk_pairs)
     : context_(context),
       split_(context.task.records().split()),
       folder_(std::move(folder)),
@@ -42,7 +43,8 @@ HandedInput::HandedInput(const TaskContext& context, std::string folder,
       share_(sample_bytes == 0
                  ? 1
                  : std::min(1.0, sample_bytes /
-                                     (1.0 + EstimateRecordBytes(split_)))) {}
+                                     (1.0 + EstimateRecordBytes(split_)))),
+      pairs_(chunk_pairs) {}
 
 absl::StatusOr<const Chunk*> HandedInput::Next() {
   while (reader_ || next_piece_ < split_.pieces_size()) {

@@ -3,10 +3,10 @@
 #ifndef MILLRACE_ENGINE_TASK_HANDED_INPUT_H_
 #define MILLRACE_ENGINE_TASK_HANDED_INPUT_H_
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/format/handover.h"
 #include "engine/format/pair_batch.h"
@@ -22,7 +22,7 @@ class HandedInput : public ChunkSource {
   // The files are in `folder`. If `sample_bytes` is not 0, it gives only about
   // so many, in small chunks that are spread over the split.
   HandedInput(const TaskContext& context, std::string folder, WindowRoom* room,
-              uint64_t sample_bytes = 0);
+              uint64_t sample_bytes = 0, size_t chunk_pairs = kBatchPairs);
 
   absl::StatusOr<const Chunk*> Next() override;
   void SkipPiece() override { reader_.reset(); }
@@ -56,7 +56,7 @@ class HandedInput : public ChunkSource {
   std::string_view unread_;
   InputFormat format_;
   std::optional<RecordCutter> cutter_;
-  std::array<Pair, kBatchPairs> pairs_;
+  std::vector<Pair> pairs_;
   Chunk chunk_ = {};
   std::optional<uint32_t> lost_piece_;
 };

@@ -9,10 +9,12 @@
 
 namespace millrace {
 
-MapInput::MapInput(const StepSpec& spec, const Task& task, ChunkSource& source)
+MapInput::MapInput(const StepSpec& spec, const Task& task, ChunkSource& source,
+                   bool keeps_chunks)
     : task_(task.records()),
       is_sample_(task.sink().has_sample()),
       feeds_command_(spec.program().has_commands()),
+      keeps_chunks_(keeps_chunks),
       places_(spec, task_.split()),
       kind_(RecordKind::Of(spec.input_format())),
       source_(source) {
@@ -31,27 +33,42 @@ absl::Status MapInput::NextChunk() {
   return absl::OkStatus();
 }
 
-void MapInput::CutRecord() {
-  current_ = uncut_;
+bool MapInput::MustBeCut(const Chunk& chunk) const {
+  if (chunk.records == 0) return false;
+  if (!chunk.flaws.empty()) return true;
+  if (!keeps_chunks_) return task_.narrow();
+  return to_skip_.lower_bound({chunk.piece, chunk.first_record}) !=
+         to_skip_.lower_bound(
+             {chunk.piece, chunk.first_record + chunk.records});
+}
+
+void MapInput::CutRecord(Chunk& rest) {
+  current_ = rest;
   current_->records = 1;
-  if (uncut_.pairs != nullptr) {
+  if (rest.pairs != nullptr) {
     current_->pair_count = 1;
-    ++uncut_.pairs;
+    ++rest.pairs;
   } else {
-    const std::string_view text = View(uncut_.text);
-    if (uncut_.record_views == nullptr) {
+    const std::string_view text = View(rest.text);
+    if (rest.record_views == nullptr) {
       current_->text.size = kind_->FirstSize(text);
-    } else if (uncut_.records > 1) {
-      current_->text.size = (++uncut_.record_views)->data - text.data();
+    } else if (rest.records > 1) {
+      current_->text.size = (++rest.record_views)->data - text.data();
       current_->record_count = 1;
-      uncut_.fields += uncut_.field_count;
-      --uncut_.record_count;
+      rest.fields += rest.field_count;
+      --rest.record_count;
     }
-    uncut_.text = Bytes(text.substr(current_->text.size));
+    rest.text = Bytes(text.substr(current_->text.size));
   }
-  uncut_.starts_file = 0;
-  ++uncut_.first_record;
-  --uncut_.records;
+  rest.starts_file = 0;
+  ++rest.first_record;
+  --rest.records;
+}
+
+// Records are blamed in order.
+void MapInput::Blame(size_t record) {
+  for (; blamed_ <= record && unblamed_.records > 0; ++blamed_)
+    CutRecord(unblamed_);
 }
 
 absl::StatusOr<const Chunk*> MapInput::Next() {
@@ -59,13 +76,16 @@ absl::StatusOr<const Chunk*> MapInput::Next() {
     if (uncut_.records == 0) {
       MR_RETURN_IF_ERROR(NextChunk());
       if (!current_) return nullptr;
-      if (current_->records == 0 ||
-          (!task_.narrow() && current_->flaws.empty()))
+      if (!MustBeCut(*current_)) {
+        unblamed_ = *current_;
+        blamed_ = 0;
         return &*current_;
+      }
+      unblamed_ = {};
       uncut_ = *current_;
       next_in_chunk_ = 0;
     }
-    CutRecord();
+    CutRecord(uncut_);
     const Flaw* flaw = nullptr;
     if (const size_t index = next_in_chunk_++;
         !uncut_.flaws.empty() && uncut_.flaws.front().record == index) {
@@ -139,6 +159,7 @@ void BlameFault(const Program& program, const MapInput* input,
   constexpr size_t kLongestKey = 16 << 10;
   if (const auto key = program.CurrentKey()) {
     failure.set_key(std::string(key->substr(0, kLongestKey)));
+    if (program.traits().maps_whole_chunks()) return;  // It has shown the key.
     failure.set_message(
         fmt::format("key {}: {}", Quoted(*key), failure.message()));
   } else if (input != nullptr && (program.MapsInStep() || input->met_flaw())) {

@@ -21,10 +21,14 @@ namespace millrace {
 // never sees it.
 class MapInput : public ChunkSource {
  public:
-  MapInput(const StepSpec& spec, const Task& task, ChunkSource& source);
+  // With `keeps_chunks`, it cuts only those that have a record to leave out,
+  // and the program must call Blame.
+  MapInput(const StepSpec& spec, const Task& task, ChunkSource& source,
+           bool keeps_chunks = false);
 
   absl::StatusOr<const Chunk*> Next() override;
   absl::Status OnFault(absl::Status fault) override;
+  void Blame(size_t record) override;
 
   // Blames `failure` on the chunk last given out.
   void Locate(Failure& failure) const;
@@ -41,7 +45,9 @@ class MapInput : public ChunkSource {
 
  private:
   absl::Status NextChunk();
-  void CutRecord();
+  bool MustBeCut(const Chunk& chunk) const;
+  // Moves the first record of `rest` to `current_`.
+  void CutRecord(Chunk& rest);
   absl::Status OnFlaw(const Flaw& flaw);
   RecordId CurrentRecord() const;
   std::string CurrentPlace() const;
@@ -49,6 +55,7 @@ class MapInput : public ChunkSource {
   const Task::Records& task_;
   const bool is_sample_;
   const bool feeds_command_;
+  const bool keeps_chunks_;
   const RecordPlaces places_;
   const std::unique_ptr<RecordKind> kind_;
   ChunkSource& source_;
@@ -60,7 +67,9 @@ class MapInput : public ChunkSource {
   bool met_flaw_ = false;
   size_t next_in_chunk_ = 0;  // The index that the first of `uncut_` had.
   std::optional<Chunk> current_;
-  Chunk uncut_ = {};  // The rest of the chunk that `current_` was cut from.
+  Chunk uncut_ = {};     // The rest of the chunk that `current_` was cut from.
+  Chunk unblamed_ = {};  // What Blame has left of a chunk that went out whole.
+  size_t blamed_ = 0;    // The records before that.
 };
 
 // Adds to a fault of `program` the key, or the place in `input`, that it was

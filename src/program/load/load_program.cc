@@ -3,10 +3,12 @@
 #include "base/status.h"
 #include "program/command/command_program.h"
 #include "program/plugin/plugin.h"
+#include "program/python/python_program.h"
 
 namespace millrace {
 
 absl::StatusOr<Programs> LoadProgram(const ProgramSpec& spec) {
+  if (spec.has_python()) return MakePythonProgram(spec.python());
   Programs programs;
   if (spec.has_commands()) {
     MR_ASSIGN_OR_RETURN(programs.emplace_back(),

@@ -71,6 +71,16 @@ std::string_view RowExtension(const StepSpec& spec) {
   return spec.rows().records() == InputFormat::TSV ? ".tsv" : ".csv";
 }
 
+StepSpec AsWritten(StepSpec spec, bool has_rows) {
+  if (!spec.rows().may_be_lines() || has_rows) return spec;
+  if (spec.rows().is_asked_for()) {
+    spec.mutable_rows()->set_has_no_header(true);
+  } else {
+    spec.clear_rows();
+  }
+  return spec;
+}
+
 std::string_view RecordEnding(const InputFormat& format) {
   switch (format.records()) {
     case InputFormat::FIXED:

@@ -18,6 +18,11 @@ namespace millrace {
 // Read at a time: few system calls, yet the bytes stay in the cache.
 inline constexpr size_t kReadBytes = 256 << 10;
 
+// The most rows or pairs in a chunk.
+inline size_t RecordsInBatch(const Traits& traits) {
+  return traits.maps_whole_chunks() ? 4096 : 256;
+}
+
 // 0 unless records are made of lines.
 inline uint32_t LinesPerRecord(const InputFormat& format) {
   if (format.records() != InputFormat::LINES) return 0;
@@ -35,6 +40,9 @@ InputFormat::Records TableKindOfName(std::string_view name);
 // ".csv", ".tsv" or ".jsonl" for a step that writes rows, and otherwise
 // nothing.
 std::string_view RowExtension(const StepSpec& spec);
+
+// `spec`, once it is known whether a step whose rows `may_be_lines` has rows.
+StepSpec AsWritten(StepSpec spec, bool has_rows);
 
 // What follows each record.
 std::string_view RecordEnding(const InputFormat& format);

@@ -17,6 +17,8 @@ namespace {
 
 constexpr uint64_t kLargestSplit = 128 << 20;
 constexpr uint64_t kSmallestSplit = 1 << 20;
+// A function may take seconds for each line, as when it calls a model.
+constexpr uint64_t kSmallestPythonSplit = 4 << 10;
 // Opening a file takes about as long as mapping this many bytes.
 constexpr uint64_t kCostOfFile = 4096;
 constexpr size_t kLargestMessage = 2'000'000;
@@ -43,7 +45,7 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(Piece& file,
                                                const InputFormat& format,
                                                uint64_t count,
                                                Progress& progress) {
-  MR_ASSIGN_OR_RETURN(const StoredFile stored, InputFinder("").Open(file));
+  MR_ASSIGN_OR_RETURN(StoredFile stored, InputFinder("").Open(file));
   MR_ASSIGN_OR_RETURN(const bool can_cut, CanCut(stored, format));
   if (!can_cut) return std::vector<uint64_t>{0};
   if (count > kMostSplits) {
@@ -53,6 +55,7 @@ absl::StatusOr<std::vector<uint64_t>> FindCuts(Piece& file,
   if (IsTable(format)) {
     MR_ASSIGN_OR_RETURN(*file.mutable_layout(), ReadLayout(stored, format));
   }
+  stored.LimitTo(file.length());
   return RecordKind::Of(format, file.has_layout() ? &file.layout() : nullptr)
       ->FindCuts(stored, DivideUp(file.length(), count), progress);
 }
@@ -167,6 +170,26 @@ absl::StatusOr<std::vector<Split>> PlanSplits(
   return splits;
 }
 
+absl::StatusOr<bool> KeepFirstBytes(uint64_t bytes, const InputFormat& format,
+                                    std::vector<Piece>& files) {
+  size_t count = 0;
+  for (uint64_t cost = 0; count < files.size() && cost < bytes; ++count)
+    cost += CostOf(files[count]);
+  const bool drops_files = count < files.size();
+  files.resize(count);
+  if (files.empty() || files.back().length() <= 2 * bytes) return drops_files;
+
+  Piece start = files.back();
+  start.set_length(2 * bytes);
+  Progress unwatched;
+  MR_ASSIGN_OR_RETURN(const std::vector<uint64_t> cuts,
+                      FindCuts(start, format, 2, unwatched));
+  if (cuts.size() < 2) return drops_files;
+  start.set_length(cuts[1]);
+  files.back() = std::move(start);
+  return true;
+}
+
 absl::StatusOr<std::vector<Split>> CutAndPack(
     std::vector<Piece> files, const Traits& traits, const InputFormat& format,
     uint64_t split_bytes, uint32_t wanted_splits, const CutFinder& find_cuts) {
@@ -179,9 +202,11 @@ absl::StatusOr<std::vector<Split>> CutAndPack(
     total += CostOf(file);
   }
   const uint64_t share = DivideUp(total, std::max(wanted_splits, 1U));
-  const uint64_t target =
-      split_bytes > 0 ? split_bytes
-                      : std::clamp(share, kSmallestSplit, kLargestSplit);
+  const uint64_t smallest =
+      traits.maps_whole_chunks() ? kSmallestPythonSplit : kSmallestSplit;
+  const uint64_t target = split_bytes > 0
+                              ? split_bytes
+                              : std::clamp(share, smallest, kLargestSplit);
   // A file that is a little over the size that we picked stays whole.
   const uint64_t slack = split_bytes > 0 ? 0 : target / 4;
   MR_ASSIGN_OR_RETURN(std::vector<Piece> pieces,

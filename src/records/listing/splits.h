@@ -24,6 +24,11 @@ absl::StatusOr<std::vector<Split>> PlanSplits(Listing listing,
                                               uint32_t wanted_splits = 8,
                                               Progress* progress = nullptr);
 
+// Shortens `files` to about `bytes`, as far as they can be cut. Returns whether
+// it has left anything out.
+absl::StatusOr<bool> KeepFirstBytes(uint64_t bytes, const InputFormat& format,
+                                    std::vector<Piece>& files);
+
 // Where the pieces of `file` start, if it is to be cut into `count` even ones.
 // It may add to `file` what each of them needs to know.
 using CutFinder = std::function<absl::StatusOr<std::vector<uint64_t>>(

@@ -123,10 +123,11 @@ absl::StatusOr<size_t> KeyWriter::TakeLines(std::string_view text) {
 std::string_view KeyWriter::KeyOfLine(std::string_view line) const {
   const std::string& separator = spec_.program().commands().separator();
   const size_t end = line.find(separator.empty() ? '\t' : separator[0]);
-  return line.substr(
-      0, end == std::string_view::npos && !spec_.program().has_commands()
-             ? line.find(' ')
-             : end);
+  return line.substr(0, end == std::string_view::npos &&
+                                !spec_.program().has_commands() &&
+                                !spec_.program().has_python()
+                            ? line.find(' ')
+                            : end);
 }
 
 std::string_view KeyWriter::KeyOfJson(std::string_view line) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "base/log.h"
@@ -37,8 +38,13 @@ class CsvParser final : public RowParser {
       return BadInput(View(first.file), kNotUtf8);
     picks_.clear();
     copies_.clear();
+    each_cell_.reset();
     for (size_t i = 0; i < plan.wanted.size() && width_ > 0; ++i) {
       const WantedField& wanted = plan.wanted[i];
+      if (wanted.kind == WantedField::Kind::kEachCell) {
+        each_cell_ = i;
+        continue;
+      }
       if (wanted.kind != WantedField::Kind::kField) {
         if (wanted.IsFor(plan.input)) copies_.push_back(PlanCopy(i, columns));
         continue;
@@ -102,6 +108,7 @@ class CsvParser final : public RowParser {
             Unquoted(Raw(record, pick.column), pick.kind, batch);
       for (const Copy& copy : copies_)
         fields[copy.wanted] = Copied(record, copy, is_odd, batch);
+      if (each_cell_) fields[*each_cell_] = EachCell(record, batch);
     }
     record_ = number;
     start_ = start;
@@ -260,6 +267,15 @@ class CsvParser final : public RowParser {
     return batch.Keep(unquoted_, kind);
   }
 
+  [[gnu::noinline]] MrField EachCell(const Record& record, RowBatch& batch) {
+    row_.resize(width_);
+    for (size_t column = 0; column < width_; ++column)
+      row_[column] = Unquoted(Raw(record, column), MR_FIELD_TEXT, batch);
+    return batch.Keep(
+        {reinterpret_cast<const char*>(row_.data()), width_ * sizeof(MrField)},
+        MR_FIELD_TEXT);
+  }
+
   MrField Copied(const Record& record, const Copy& copy, bool is_odd,
                  RowBatch& batch) {
     const bool as_it_is = copy.keeps_spelling && !is_odd;
@@ -294,6 +310,7 @@ class CsvParser final : public RowParser {
   size_t width_ = 0;
   std::vector<Pick> picks_;
   std::vector<Copy> copies_;
+  std::optional<size_t> each_cell_;
 
   // Of the chunk, or what is left of it.
   std::string_view text_;
@@ -306,6 +323,7 @@ class CsvParser final : public RowParser {
 
   std::string unquoted_;
   std::string cells_;
+  std::vector<MrField> row_;
 };
 
 }  // namespace

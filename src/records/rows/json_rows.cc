@@ -26,7 +26,7 @@ class JsonParser final : public RowParser {
       if (!wanted.IsFor(plan.input)) continue;
       if (wanted.kind == WantedField::Kind::kField) {
         paths[i] = wanted.names[0];
-      } else {
+      } else if (wanted.kind != WantedField::Kind::kEachCell) {
         copies_.push_back({i, sdk::detail::JsonKeys(wanted.names)});
         needs_members_ |= !IsVerbatim(wanted);
       }

@@ -4,7 +4,6 @@
 #define MILLRACE_RECORDS_ROWS_ROW_PARSER_H_
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -23,10 +22,11 @@ namespace millrace {
 // Some neighbouring rows of a chunk.
 class RowBatch {
  public:
-  static constexpr size_t kMostRows = 256;
-
-  explicit RowBatch(size_t width)
-      : width_(width), fields_(kMostRows * width + 1) {}
+  explicit RowBatch(size_t width, size_t most_rows = 256)
+      : width_(width),
+        most_rows_(most_rows),
+        records_(most_rows),
+        fields_(most_rows * width + 1) {}
 
   void Clear() {
     count_ = kept_ = 0;
@@ -35,7 +35,9 @@ class RowBatch {
     used_ = 0;
   }
 
-  bool IsFull() const { return count_ == kMostRows || kept_ > kBlockBytes; }
+  bool IsFull() const {
+    return count_ == most_rows_ || kept_ > most_rows_ * kKeptForEachRow;
+  }
 
   // Returns its fields, to fill in.
   MrField* AddRow(std::string_view record) {
@@ -68,10 +70,12 @@ class RowBatch {
 
  private:
   static constexpr size_t kBlockBytes = 64 << 10;
+  static constexpr size_t kKeptForEachRow = 256;
 
   const size_t width_;
+  const size_t most_rows_;
   size_t count_ = 0;
-  std::array<MrBytes, kMostRows> records_;
+  std::vector<MrBytes> records_;
   std::vector<MrField> fields_;
   std::vector<Flaw> flaws_;
   std::vector<std::string> blocks_;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "records/codec/encoding.h"
+#include "records/format/format.h"
 #include "records/rows/csv_rows.h"
 #include "records/rows/json_rows.h"
 #include "records/rows/json_walker.h"
@@ -32,15 +33,15 @@ std::string DescribeFirstLine(const Chunk& chunk, RowBatch& batch) {
 
 RowReader::RowReader(ChunkSource& source, const StepSpec& spec,
                      const Task& task, std::span<const WantedField> wanted,
-                     bool tells_inputs_apart)
+                     const Traits& traits)
     : source_(source),
       spec_(spec),
       task_(task),
       wanted_(wanted),
-      tells_inputs_apart_(tells_inputs_apart),
+      tells_inputs_apart_(traits.inputs() > 0),
       csv_(MakeCsvParser(spec.input_format())),
       json_(MakeJsonParser()),
-      batch_(wanted.size()) {}
+      batch_(wanted.size(), RecordsInBatch(traits)) {}
 
 absl::StatusOr<const Chunk*> RowReader::Next() {
   chunk_.first_record += batch_.records().size();
@@ -100,7 +101,7 @@ void RowReader::AddSightings(Success& success) const {
       const WantedField& wanted = wanted_[i];
       const bool is_seen = input.plan.seen[i] != 0;
       if (wanted.kind != WantedField::Kind::kField || !wanted.IsFor(number) ||
-          (!is_seen && input.first_json.empty())) {
+          !wanted.must_occur || (!is_seen && input.first_json.empty())) {
         continue;
       }
       Sighting& sighting = *success.add_sightings();

@@ -21,10 +21,10 @@ namespace millrace {
 // flaw.
 class RowReader : public ChunkSource {
  public:
-  // The arguments must outlive it. Unless it `tells_inputs_apart`, all count as
-  // the first.
+  // The arguments must outlive it. Unless `traits` tell inputs apart, all count
+  // as the first.
   RowReader(ChunkSource& source, const StepSpec& spec, const Task& task,
-            std::span<const WantedField> wanted, bool tells_inputs_apart);
+            std::span<const WantedField> wanted, const Traits& traits);
 
   absl::StatusOr<const Chunk*> Next() override;
 

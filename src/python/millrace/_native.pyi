@@ -1,0 +1,31 @@
+from collections.abc import Iterable
+from typing import Any, NewType, TypeVar
+
+_T = TypeVar("_T")
+Link = NewType("Link", object)
+
+def connect(
+    from_worker: int, to_worker: int, input: int, output: int, position: int, /
+) -> Link:
+    """The descriptors must stay open for as long as the link lives."""
+
+def await_task(link: Link, /) -> list[bytes]:
+    """Empty if the worker has gone."""
+
+def run(link: Link, task: object, /) -> bool:
+    """False if the worker has dropped the task."""
+
+def finish(link: Link, counters: Iterable[tuple[bytes, int]], /) -> bool:
+    """Ends a task that has run."""
+
+def refuse(link: Link, message: bytes, /) -> bool:
+    """Ends a task, and its job."""
+
+def pulse(link: Link, /) -> None:
+    """A sign of life."""
+
+def decode(block: bytes, /) -> list[Any]:
+    """The values that a block of cells holds."""
+
+def copy(value: _T, /) -> _T:
+    """As if it had been through a shuffle."""

@@ -1,0 +1,174 @@
+#include "python/results.h"
+
+#include <optional>
+
+#include "millrace/cell_text.h"
+#include "python/spelling.h"
+#include "python/value_codec.h"
+
+namespace millrace::python {
+namespace {
+
+// Puts many records in each cell of output.
+class BlockWriter : public Operation {
+ public:
+  BlockWriter(const Recipe& recipe, bool has_sizes)
+      : Operation(recipe), has_sizes_(has_sizes) {}
+
+ protected:
+  void PassOnIfFull() {
+    if (block_.size() >= wire::kBatchBytes) PassOnHeld(/*is_last=*/true);
+  }
+
+  wire::Buffer block_;
+
+ private:
+  void PassOnHeld(bool is_last) final {
+    if (!is_last || block_.size() == 0) return;
+    wire::Buffer& out = link_.output();
+    const size_t start = out.StartCell();
+    if (has_sizes_) out.Put(uint64_t{block_.size()});
+    out.append(block_.view());
+    out.EndCell(start, wire::kText);
+    block_.Truncate();
+    link_.FlushIfFull();
+  }
+
+  const bool has_sizes_;
+};
+
+class Collect final : public BlockWriter {
+ public:
+  explicit Collect(const Recipe& recipe)
+      : BlockWriter(recipe, /*has_sizes=*/true) {}
+
+ private:
+  void Take(PyObject* record) override {
+    AddValueCell(record, block_);
+    PassOnIfFull();
+  }
+};
+
+// Spells a record as a line, without its end.
+class LineSpeller {
+ public:
+  explicit LineSpeller(PyObject* format)
+      : rows_(PyLong_AsLong(At(format, 0))),
+        tuples_(PyLong_AsLong(At(format, 1))) {}
+
+  // Returns the record as a plain dict if it is a row.
+  Ref Append(PyObject* record, wire::Buffer& out) const {
+    if (PyDict_Check(record)) {
+      Ref row = PyDict_CheckExact(record)
+                    ? Ref::To(record)
+                    : Call(reinterpret_cast<PyObject*>(&PyDict_Type), record);
+      Append(row.get(), Ref(PyDict_Values(row.get())).get(), rows_, out);
+      return row;
+    }
+    if (PyTuple_Check(record) || PyList_Check(record)) {
+      Append(record, record, tuples_, out);
+    } else if (sdk::detail::IsJson(tuples_) && !PyUnicode_Check(record) &&
+               !PyBytes_Check(record)) {
+      AppendJson(record, out);
+    } else {
+      AppendText(record, out);
+    }
+    return {};
+  }
+
+ private:
+  static void Append(PyObject* record, PyObject* cells, uint32_t format,
+                     wire::Buffer& out) {
+    if (sdk::detail::IsJson(format)) return AppendJson(record, out);
+    const std::string_view separator = sdk::detail::SeparatorOf(format);
+    bool is_first = true;
+    ForEach(cells, [&](PyObject* cell) {
+      if (!std::exchange(is_first, false)) out.append(separator);
+      AppendCell(cell, separator, out);
+    });
+  }
+
+  const uint32_t rows_;
+  const uint32_t tuples_;
+};
+
+class WriteText final : public BlockWriter {
+ public:
+  explicit WriteText(const Recipe& recipe)
+      : BlockWriter(recipe, /*has_sizes=*/false), speller_(recipe.argument) {}
+
+ private:
+  void Take(PyObject* record) override {
+    const bool is_row = static_cast<bool>(speller_.Append(record, block_));
+    block_.Put('\n');
+    if (!has_rows_ && is_row) link_.output().AddCell(wire::kKey, "");
+    if (std::exchange(has_rows_, is_row) == !is_row)
+      Raise(PyExc_TypeError, "write() got both dicts and other records");
+    PassOnIfFull();
+  }
+
+  const LineSpeller speller_;
+  std::optional<bool> has_rows_;
+};
+
+// For the worker's RowWriter; see wire::kRowMark.
+class WriteRowPairs final : public Operation {
+ public:
+  explicit WriteRowPairs(const Recipe& recipe)
+      : Operation(recipe), speller_(recipe.argument) {}
+
+ private:
+  void Take(PyObject* record) override {
+    line_.Truncate();
+    const Ref row = speller_.Append(record, line_);
+    wire::Buffer& out = link_.output();
+    const size_t start = out.StartCell();
+    if (row) AppendNames(row.get(), out);
+    out.EndCell(start, wire::kKey);
+    if (line_.size() >= MR_MAX_PAIR_PART / 2)
+      Raise(PyExc_ValueError, "a record takes 512M or more");
+    out.AddCell(wire::kValue, line_.view());
+    link_.FlushIfFull();
+  }
+
+  static void AppendNames(PyObject* row, wire::Buffer& out) {
+    static PyObject* const with_names = Helper("with_text_keys");
+    const size_t start = out.size();
+    out.Put(wire::kRowMark);
+    PyObject* key = nullptr;
+    for (Py_ssize_t at = 0; PyDict_Next(row, &at, &key, nullptr) != 0;) {
+      if (!PyUnicode_Check(key)) {
+        out.Truncate(start);
+        return AppendNames(Call(with_names, row).get(), out);
+      }
+      const Utf8 name(key, kEscapeBytes);
+      if (name.view().find('\0') != std::string_view::npos)
+        Raise(PyExc_ValueError, "a column's name holds a NUL");
+      out.append(name.view());
+      out.Put('\0');
+    }
+  }
+
+  const LineSpeller speller_;
+  wire::Buffer line_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> MakeResultWriter(const Recipe& recipe) {
+  if (recipe.kind == "collect") return std::make_unique<Collect>(recipe);
+  if (recipe.kind != "write")
+    Raise(PyExc_SystemError, "the plan has an unknown operation");
+  if (At(recipe.argument, 2) == Py_True)
+    return std::make_unique<WriteRowPairs>(recipe);
+  return std::make_unique<WriteText>(recipe);
+}
+
+Ref ValuesOfBlock(std::string_view cells) {
+  Ref list(PyList_New(0));
+  for (wire::CellReader reader(cells); !reader.ended();)
+    Check(PyList_Append(list.get(), ValueOf(reader.Next()).get()));
+  return list;
+}
+
+}  // namespace millrace::python
