@@ -19,13 +19,13 @@ class UnavailableError(Exception):
 
 
 def conda_program(prefix: Path, package: str, program: str) -> str:
-    """Installs `package` from conda-forge in `prefix`, unless `program` is there."""
+    """Installs packages from conda-forge in `prefix`, unless `program` is there."""
     installed = prefix / "bin" / program
     if not installed.exists():
         if not shutil.which("micromamba"):
             raise UnavailableError(f"there is no micromamba to install {package} with")
         create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run([*create, "--override-channels", package], check=True)
+        subprocess.run([*create, "--override-channels", *package.split()], check=True)
     return str(installed)
 
 
@@ -50,7 +50,7 @@ class Datasets:
             argv = [str(self.generator), kind, str(folder), str(size), str(files)]
             subprocess.run(argv, check=True)
 
-        return self._cached(f"{kind}-{size}-{files}", make)
+        return self.cached(f"{kind}-{size}-{files}", make)
 
     def written(self, name: str, header: str, row: str, rows: int) -> Path:
         """One CSV file, whose rows are `row` with each number in it."""
@@ -61,7 +61,7 @@ class Datasets:
                 file.write(header)
                 file.writelines(map(row.format, range(rows)))
 
-        return self._cached(f"{name}-{rows}", make)
+        return self.cached(f"{name}-{rows}", make)
 
     def compressed(self, source: Path, extension: str) -> Path:
         tool = COMPRESSORS[extension]
@@ -75,7 +75,7 @@ class Datasets:
             argv = ["xargs", "-n1", "-P8", "sh", "-c", one, str(folder)]
             subprocess.run(argv, input=names, text=True, cwd=source, check=True)
 
-        return self._cached(f"{source.name}-{extension}", make)
+        return self.cached(f"{source.name}-{extension}", make)
 
     def linux_tree(self) -> Path:
         """The kernel's source, without what a walk of the tree would skip."""
@@ -92,7 +92,7 @@ class Datasets:
                     if member.isfile() and not hidden:
                         archive.extract(member, folder, set_attrs=False)
 
-        return self._cached(f"linux-{min(self.scale, 1):g}", make)
+        return self.cached(f"linux-{min(self.scale, 1):g}", make)
 
     def concatenated(self, source: Path, files: int = 8) -> Path:
         """The same lines in a few files of about equal size."""
@@ -107,9 +107,9 @@ class Datasets:
                     out.write(text if text.endswith(b"\n") else text + b"\n")
                 done += len(text)
 
-        return self._cached(f"{source.name}-in-{files}", make)
+        return self.cached(f"{source.name}-in-{files}", make)
 
-    def _cached(self, name: str, make: Callable[[Path], None]) -> Path:
+    def cached(self, name: str, make: Callable[[Path], None]) -> Path:
         folder = self.root / name
         if not folder.exists():
             print(f"making {folder}", file=sys.stderr)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import python_rows
 import tables
 from comparison import Comparison
 from datasets import GB, MB
@@ -28,6 +29,13 @@ def beside_both(
     ]
 
 
+def in_python(job: str, peer: str = "by_hand", speedup: float | None = None) -> Row:
+    name = f"python-{job.replace('_', '-')}" + peer.replace("with_", "-").replace("by_hand", "")
+    return Row(name, lambda w: python_rows.compare(w, job, peer), speedup)
+
+
+# The goals beside multiprocessing, and beside Dask and PySpark.
+PYTHON_GOALS = {"words": (4, 10), "fields": (2, 6), "dicts": (1, 4), "user_sessions": (3, 8)}
 SMALL_MEMORY = ("--memory", "128M")
 SMALL_PEAK = 192 * MB
 
@@ -80,6 +88,16 @@ GROUPS = {
         *beside_both("csv-one-file", tables.one_csv_by_path),
         *beside_both("csv-small", tables.small_csv_by_path),
         *beside_both("csv-distinct", tables.csv_distinct),
+    ],
+    "python": [in_python(job, speedup=goals[0]) for job, goals in PYTHON_GOALS.items()],
+    "python-frameworks": [
+        in_python(job, peer, goals[1])
+        for job, goals in PYTHON_GOALS.items()
+        for peer in ("with_dask", "with_spark")
+    ],
+    "other-python": [
+        *map(in_python, ["csv_fields", "csv_dicts", "tuple_keys", "dict_values"]),
+        *map(in_python, ["sort", "join", "batches", "parquet"]),
     ],
     "memory": [
         Row("sort-10gb", Workloads.sort_beyond_memory, cpu_cost=1.3, peak=SMALL_PEAK),

@@ -97,3 +97,19 @@ function(millrace_script_test label name)
   set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600
                        ENVIRONMENT MILLRACE_BUILD=${PROJECT_BINARY_DIR})
 endfunction()
+
+# Registers each class of the current folder's *_test.py files as a test, so that
+# they run side by side.
+function(millrace_python_tests label python)
+  file(GLOB modules CONFIGURE_DEPENDS *_test.py)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
+  foreach(module ${modules})
+    file(STRINGS ${module} classes REGEX "^class [A-Za-z]+Test\\(")
+    list(TRANSFORM classes REPLACE "^class ([A-Za-z]+).*" "\\1")
+    foreach(class ${classes})
+      millrace_script_test(${label} ${class} ${python} -B ${module} -v ${class})
+      set_tests_properties(${label}.${class} PROPERTIES
+                           SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+    endforeach()
+  endforeach()
+endfunction()

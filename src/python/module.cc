@@ -1,5 +1,7 @@
 // The module millrace._native. _native.pyi describes its functions.
 
+#include <sys/mman.h>
+
 #include <exception>
 #include <memory>
 #include <new>
@@ -102,6 +104,11 @@ Ref Copy(PyObject* value) {
   return DecodeValue(at);
 }
 
+Ref MemoryFile(PyObject* /*nothing*/) {
+  const int fd = memfd_create("millrace-job", MFD_CLOEXEC);
+  return Ref(fd < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(fd));
+}
+
 PyMethodDef functions[] = {
     {"connect", Exported<Connect>, METH_VARARGS, nullptr},
     {"await_task", Exported<AwaitTask>, METH_O, nullptr},
@@ -111,6 +118,7 @@ PyMethodDef functions[] = {
     {"pulse", Exported<Pulse>, METH_O, nullptr},
     {"decode", Exported<Decode>, METH_O, nullptr},
     {"copy", Exported<Copy>, METH_O, nullptr},
+    {"memory_file", Exported<MemoryFile>, METH_NOARGS, nullptr},
     {}};
 
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1,

@@ -1,6 +1,7 @@
 #include "coordinator/setup/output_options.h"
 
 #include <filesystem>
+#include <mutex>
 
 #include "base/log.h"
 #include "records/codec/packing.h"
@@ -111,6 +112,9 @@ std::string ShownOutput(const JobOptions& options) {
 }
 
 void RemoveStandIn(const JobOptions& options) {
+  // A signal's thread may be at it too, and either ends the process when done.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   if (IsPrinted(options)) {
     if (options.output_dir != "-") RemoveFolder(options.output_dir);
   } else if (options.for_all_steps.delivery().kind() == Delivery::FILE) {

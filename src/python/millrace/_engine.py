@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from millrace import _errors, _programs, _progress
+from millrace import _errors, _native, _programs, _progress
 
 if TYPE_CHECKING:
     from millrace._in_process import InProcess
@@ -68,13 +68,15 @@ class Engine:
             raise ValueError("a path or an option holds a NUL")
         spelled = b"".join(os.fsencode(it) + b"\0" for it in arguments)
         with contextlib.ExitStack() as its, contextlib.ExitStack() as ends:
-            news, its_news = (end.detach() for end in socket.socketpair())
+            news, its_news = socket.socketpair()
             result, its_result = os.pipe()
-            passed = its_news, _memory_file(spelled), _memory_file(code), its_result
+            passed = its_news.detach(), *map(_memory_file, [spelled, code]), its_result
             for fd in passed:
                 its.callback(os.close, fd)
-            for fd in news, result:
-                ends.callback(os.close, fd)
+            ends.callback(os.close, result)
+            ends.enter_context(news)
+            # Closing would not do, as a forked child may hold it too.
+            ends.callback(news.shutdown, socket.SHUT_RDWR)
             # In a session of its own, it hears of Ctrl-C only from us.
             process = subprocess.Popen(
                 [_programs.path_of("mrrun"), "--from-python", *map(str, passed)],
@@ -85,7 +87,7 @@ class Engine:
                 start_new_session=True,
             )
             ours.callback(_stop, process, ends.pop_all())
-        return process, news, result
+        return process, news.fileno(), result
 
     def _listen(
         self, selector: selectors.BaseSelector, news: int, result: int
@@ -138,16 +140,14 @@ class Engine:
 
 
 def _memory_file(contents: bytes) -> int:
-    fd = os.memfd_create("millrace-job")
+    fd = _native.memory_file()
     with open(fd, "wb", closefd=False) as file:
         file.write(contents)
     return fd
 
 
 def _stop(process: "subprocess.Popen[bytes]", ends: contextlib.ExitStack) -> None:
-    """mrrun ends its workers, and removes its temporary files."""
-    # A child that this process has forked may hold the other ends open.
-    process.terminate()
+    """Once it loses its caller, mrrun ends its workers and tidies up."""
     ends.close()
     with process:
         try:

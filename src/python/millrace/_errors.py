@@ -116,4 +116,6 @@ def from_message(message: str, sources: Sequence[Site | None]) -> JobError:
         return _job_error(own, "" if "resume=True" in own else "FileExistsError")
     step = int(prefix["step"] or 0)
     site = sources[step - 1] if step or len(sources) == 1 else None
+    if message.startswith("--"):  # It is about an option.
+        site = None
     return JobError(f"{own}\n  for {site}" if site else own)

@@ -105,7 +105,7 @@ class Job:
                 stack.callback(interpreter.close)
                 environment["MILLRACE_PYTHON_RELAY"] = interpreter.relay
                 # A debugger may keep a task still for any time.
-                options = {**options, "workers": 1, "task_timeout": "10000h"}
+                options = {**options, "workers": 1, "task_timeout": "1000h"}
             else:
                 code = _shipping.dump(self._steps)
             arguments = arguments_of(

@@ -29,3 +29,6 @@ def decode(block: bytes, /) -> list[Any]:
 
 def copy(value: _T, /) -> _T:
     """As if it had been through a shuffle."""
+
+def memory_file() -> int:
+    """As os.memfd_create, which conda's Python lacks."""
