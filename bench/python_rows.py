@@ -35,7 +35,11 @@ def _inputs(work: Workloads, job: str) -> list[Path]:
             target = folder / f"{path.stem}.parquet"
             subprocess.run([_python(work), "-c", TO_PARQUET, path, target], check=True)
 
-    return [work.data.cached(f"{events.name}-parquet", convert) if job == "parquet" else events]
+    return [
+        work.data.cached(f"{events.name}-parquet", convert)
+        if job == "parquet"
+        else events
+    ]
 
 
 def compare(work: Workloads, job: str, peer: str) -> Comparison:

@@ -30,12 +30,19 @@ def beside_both(
 
 
 def in_python(job: str, peer: str = "by_hand", speedup: float | None = None) -> Row:
-    name = f"python-{job.replace('_', '-')}" + peer.replace("with_", "-").replace("by_hand", "")
+    name = f"python-{job.replace('_', '-')}" + peer.replace("with_", "-").replace(
+        "by_hand", ""
+    )
     return Row(name, lambda w: python_rows.compare(w, job, peer), speedup)
 
 
 # The goals beside multiprocessing, and beside Dask and PySpark.
-PYTHON_GOALS = {"words": (4, 10), "fields": (2, 6), "dicts": (1, 4), "user_sessions": (3, 8)}
+PYTHON_GOALS = {
+    "words": (4, 10),
+    "fields": (2, 6),
+    "dicts": (1, 4),
+    "user_sessions": (3, 8),
+}
 SMALL_MEMORY = ("--memory", "128M")
 SMALL_PEAK = 192 * MB
 

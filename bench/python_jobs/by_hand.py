@@ -69,7 +69,9 @@ def add_parquet(path: Path) -> Totals:
     import pyarrow.parquet
 
     totals: Totals = defaultdict(int)
-    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(columns=["path", "bytes"]):
+    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(
+        columns=["path", "bytes"]
+    ):
         for e in batch.to_pylist():
             totals[e["path"]] += e["bytes"]
     return totals

@@ -69,7 +69,9 @@ def sort(folder: str) -> Pairs:
 
 
 def join(folder: str, users: str) -> Pairs:
-    plans = mr.read(users, fields=["user", "plan"]).map(lambda u: (u["user"], u["plan"]))
+    plans = mr.read(users, fields=["user", "plan"]).map(
+        lambda u: (u["user"], u["plan"])
+    )
     return (
         mr.read(folder, fields=["user", "bytes"])
         .map(lambda e: (e["user"], e["bytes"]))

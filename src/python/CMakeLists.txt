@@ -12,7 +12,7 @@ set_target_properties(python_module PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
 target_include_directories(python_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(python_module PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
-target_compile_options(python_module PRIVATE -fno-plt)
+target_compile_options(python_module PRIVATE -fno-plt $<$<CONFIG:Release>:-O3>)
 target_link_libraries(python_module PRIVATE Millrace::sdk Python::Module)
 # If it loaded the system's libstdc++, a conda environment's libraries would get
 # that in place of their own, newer one.

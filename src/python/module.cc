@@ -109,6 +109,15 @@ Ref MemoryFile(PyObject* /*nothing*/) {
   return Ref(fd < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(fd));
 }
 
+Ref MakeRow(PyObject* arguments) {
+  PyObject* const names = At(arguments, 0);
+  PyObject* const cells = At(arguments, 1);
+  Ref row(PyDict_New());
+  for (Py_ssize_t i = 0; i < Py_SIZE(names); ++i)
+    Check(PyDict_SetItem(row.get(), At(names, i), At(cells, i)));
+  return row;
+}
+
 PyMethodDef functions[] = {
     {"connect", Exported<Connect>, METH_VARARGS, nullptr},
     {"await_task", Exported<AwaitTask>, METH_O, nullptr},
@@ -119,6 +128,7 @@ PyMethodDef functions[] = {
     {"decode", Exported<Decode>, METH_O, nullptr},
     {"copy", Exported<Copy>, METH_O, nullptr},
     {"memory_file", Exported<MemoryFile>, METH_NOARGS, nullptr},
+    {"make_row", Exported<MakeRow>, METH_VARARGS, nullptr},
     {}};
 
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1,

@@ -135,6 +135,11 @@ inline std::optional<int64_t> AsInt64(PyObject* integer) {
 // An item is lent to `visit`.
 template <typename Visit>
 void ForEach(PyObject* iterable, Visit visit) {
+  if (PyList_CheckExact(iterable)) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(iterable); ++i)
+      visit(Ref::To(PyList_GetItem(iterable, i)).get());
+    return;
+  }
   const Ref iterator(PyObject_GetIter(iterable));
   while (PyObject* const next = PyIter_Next(iterator.get()))
     visit(Ref(next).get());

@@ -24,9 +24,10 @@ SECONDS = 120
 
 def run(script, folder):
     """Returns its process group, its exit status, its stdout and its stderr."""
-    programs = Path(os.environ["MILLRACE_BUILD"]) / "bin"
+    build = Path(os.environ["MILLRACE_BUILD"])
     env = os.environ | {
-        "PATH": f"{programs}:{os.environ['PATH']}",
+        "PATH": f"{build}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{build}/python",
         "MILLRACE": str(SOURCE),
     }
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:

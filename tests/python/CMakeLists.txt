@@ -1,4 +1,2 @@
-# The package, on real processes, checked against plain Python. Debian's Python is
-# the one that has Debian's cloudpickle.
-find_program(MILLRACE_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+# The package, on real processes, checked against plain Python.
 millrace_python_tests(python ${MILLRACE_TEST_PYTHON})

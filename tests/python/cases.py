@@ -75,7 +75,9 @@ class Case(unittest.TestCase):
     def start(self, source, **options):
         self.write("script.py", "import millrace as mr\n" + textwrap.dedent(source))
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        script = subprocess.Popen([sys.executable, "-B", "script.py"], **pipes | options)
+        script = subprocess.Popen(
+            [sys.executable, "-B", "script.py"], **pipes | options
+        )
         self.stack.enter_context(script)
         self.stack.callback(script.kill)
         return script

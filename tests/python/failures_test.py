@@ -65,7 +65,10 @@ class ExceptionTest(Case):
             self.refused(data, f"read() at {line}", '"z"', '"x", "y"')
 
     def test_what_would_end_a_loop_or_the_interpreter_is_an_error(self):
-        for function, name in (lambda _: next(iter([])), "StopIter"), (sys.exit, "Exit"):
+        for function, name in (
+            (lambda _: next(iter([])), "StopIter"),
+            (sys.exit, "Exit"),
+        ):
             self.fails(mr.from_items([0]).map(function).collect, name)
 
     def test_bad_records_can_be_skipped(self):
@@ -114,7 +117,9 @@ class CrashTest(Case):
         self.assertEqual((seen.value, len(self.names())), (60_000, 9))
 
     def test_a_crash_that_comes_again_names_its_record(self):
-        data = mr.read(self.numbers(9000)).map(lambda n: n == "8000" and ctypes.string_at(0))
+        data = mr.read(self.numbers(9000)).map(
+            lambda n: n == "8000" and ctypes.string_at(0)
+        )
         parts = "SIGSEGV", "numbers.txt:8001", "failures_test.py"
         self.printed(lambda: self.fails(data.collect, *parts))
 
@@ -182,7 +187,9 @@ class ResumeTest(Case):
 
     def assertRefused(self, action, factor=2):
         script = self.start(SLOW_JOB.format(factor=factor, resume=True, action=action))
-        self.assertIn("a function, or something that one uses, has", script.stderr.read())
+        self.assertIn(
+            "a function, or something that one uses, has", script.stderr.read()
+        )
         self.assertEqual(self.calls(), [])
 
     def test_write_carries_on_unless_its_functions_have_changed(self):

@@ -66,7 +66,9 @@ class ReadTest(Case):
             self.fails(bad.collect, "b.csv:3", "'n'", cell.strip('"'), kind=ValueError)
 
     def test_nested_json(self):
-        self.write("a.jsonl", '{"g":{"n":"7","p":3.50},"x":NaN,"y":1e999}\n{"g":null}\n')
+        self.write(
+            "a.jsonl", '{"g":{"n":"7","p":3.50},"x":NaN,"y":1e999}\n{"g":null}\n'
+        )
         cut = mr.read("a.jsonl", fields=["g.p", "g.n"], types={"g.p": Decimal})
         self.assertSame(cut.collect(), [{"g.p": Decimal("3.50"), "g.n": "7"}, {}])
         self.assertSame(
@@ -96,7 +98,12 @@ class WriteTest(Case):
         return Path(name).read_text()
 
     def test_rows_get_all_columns(self):
-        rows = [{"a": 1.0}, {"b": "x,y", "a": None}, {"c": [1, True], 4: False}, {"a": ""}]
+        rows = [
+            {"a": 1.0},
+            {"b": "x,y", "a": None},
+            {"c": [1, True], 4: False},
+            {"a": ""},
+        ]
         self.assertEqual(
             self.written(rows, "o.csv"),
             'a,b,c,4\n1.0,,,\n,"x,y",,\n,,"[1,true]",False\n,,,""\n',
@@ -146,7 +153,9 @@ class WriteTest(Case):
         for name in "out", "out.txt":
             mr.from_items("a").write(name)
             again = mr.from_items("b")
-            self.fails(lambda: again.write(name), "overwrite=True", kind=FileExistsError)  # noqa: B023
+            self.fails(
+                lambda: again.write(name), "overwrite=True", kind=FileExistsError
+            )  # noqa: B023
             self.assertEqual(mr.read(name).collect(), ["a"])
 
 

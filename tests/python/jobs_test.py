@@ -35,7 +35,9 @@ class JobTest(Case):
         self.assertEqual(calls.value, 0)
 
     def test_streams_stay_apart(self):
-        noisy = mr.from_items([1]).map(lambda _: print("é") or print(2, file=sys.stderr))
+        noisy = mr.from_items([1]).map(
+            lambda _: print("é") or print(2, file=sys.stderr)
+        )
         self.assertEqual(self.printed(noisy.collect), ("é\n", "2\n"))
 
     def test_a_loop_ends_with_its_counter(self):
@@ -79,7 +81,9 @@ class JobTest(Case):
     def test_without_workers_functions_run_here(self):
         seen = []
         with mr.options(workers=0):
-            data = mr.read(self.numbers(3)).map(lambda it: seen.append(os.getpid()) or it)
+            data = mr.read(self.numbers(3)).map(
+                lambda it: seen.append(os.getpid()) or it
+            )
             self.assertEqual(data.distinct().count(), 3)
             with self.assertRaises(ZeroDivisionError) as caught:
                 data.map(lambda line: 1 / (int(line) - 1)).collect()
@@ -124,7 +128,9 @@ class LargeGroupTest(Case):
             values.sort(reverse=True)
             return [*found, values[0]]
 
-        groups = mr.read(self.numbers(300_000)).map(lambda n: (0, int(n))).group_by_key()
+        groups = (
+            mr.read(self.numbers(300_000)).map(lambda n: (0, int(n))).group_by_key()
+        )
         expected = list(range(300_000))
         self.assertEqual(groups.collect(), [(0, expected)])
         self.assertEqual(groups.map_values(probe).collect(), [(0, probe(expected))])
@@ -134,7 +140,9 @@ class LargeGroupTest(Case):
         def peak(_):
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
-        many = mr.from_items(range(8)).flat_map(lambda _: zip([0] * 10**6, range(10**6)))  # noqa: B905
+        many = mr.from_items(range(8)).flat_map(
+            lambda _: zip([0] * 10**6, range(10**6))
+        )  # noqa: B905
         one = mr.from_items([(0, 1)])
         with mr.options(memory="16M"):
             sums = many.group_by_key().map_values(lambda it: (sum(it), peak(it)))

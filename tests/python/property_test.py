@@ -42,7 +42,8 @@ def random_number(rng):
             *(whole, small, float(whole), float(small), small / 10, whole + 0.5),
             *(small > 0, -0.0, math.inf * (small or 1), 5e-324 * small, 1e308),
             *(Fraction(whole, 3), Fraction(small, 10), Decimal(small) / 10),
-            Fraction(small, 10) + Fraction(rng.randint(1, 9), rng.randint(1, 9) * 10**25),
+            Fraction(small, 10)
+            + Fraction(rng.randint(1, 9), rng.randint(1, 9) * 10**25),
             *(Decimal(whole), rng.choice(list(Level))),
         ]
     )
@@ -155,18 +156,24 @@ class Chain:
         self.shuffled(self.data.group_by_key(), grouped(self.plain))
 
     def do_reduce(self):
-        fold = self.rng.choice([operator.add, min, max, lambda a, b: (a * 3 + b) % 1000])
+        fold = self.rng.choice(
+            [operator.add, min, max, lambda a, b: (a * 3 + b) % 1000]
+        )
         kinds = [[int], [lambda it: it / 7], [lambda it: it << 60]]
         if fold is not operator.add:
             kinds.append([int, int, float, bool])
         makers = self.rng.choice(kinds)
-        self.map(lambda it: (it[0], makers[number_of(it) % len(makers)](number_of(it) % 9)))
+        self.map(
+            lambda it: (it[0], makers[number_of(it) % len(makers)](number_of(it) % 9))
+        )
         plain = [(key, functools.reduce(fold, it)) for key, it in grouped(self.plain)]
         self.shuffled(self.data.reduce_by_key(fold), plain)
 
     def do_count(self):
         self.map(lambda pair: pair[0])
-        self.shuffled(self.data.count_by_value(), collections.Counter(self.plain).items())
+        self.shuffled(
+            self.data.count_by_value(), collections.Counter(self.plain).items()
+        )
 
     def do_distinct(self):
         self.map(lambda pair: pair[0])
@@ -229,7 +236,9 @@ class ChainPropertyTest(Case):
         rng = random.Random(0)
         values = [rng.choice([1, 2**62, 0.1, 3, 7]) for _ in range(3000)]
         self.write("in.jsonl", "".join(f'{{"v":{it}}}\n' for it in values))
-        total = mr.read("in.jsonl").map(lambda e: (0, e["v"])).reduce_by_key(operator.add)
+        total = (
+            mr.read("in.jsonl").map(lambda e: (0, e["v"])).reduce_by_key(operator.add)
+        )
         floats = functools.reduce(operator.add, (it for it in values if it == 0.1))
         for size in 300, 5000, "1M":
             with mr.options(split_size=size):
@@ -264,9 +273,14 @@ class FilePropertyTest(Case):
             styles = [{}, {"ensure_ascii": False}, {"separators": (" , ", " : ")}]
             lines = [json.dumps(row, **rng.choice(styles)) + "\n" for row in rows]
             self.write("in.jsonl", "".join(lines))
-            with self.subTest(seed=seed), mr.options(split_size=rng.choice([999, None])):
+            with (
+                self.subTest(seed=seed),
+                mr.options(split_size=rng.choice([999, None])),
+            ):
                 self.assertSame(mr.read("in.jsonl").collect(), rows)
-                cut = [{name: row[name] for name in "bé" if name in row} for row in rows]
+                cut = [
+                    {name: row[name] for name in "bé" if name in row} for row in rows
+                ]
                 self.assertSame(mr.read("in.jsonl", fields=["b", "é"]).collect(), cut)
                 mr.read("in.jsonl").write("out.jsonl", overwrite=True)
                 lines = Path("out.jsonl").read_bytes().splitlines()
@@ -288,7 +302,10 @@ class FilePropertyTest(Case):
                 chosen = random.Random(row["id"]).sample(list(row), 2)
                 return {name: row[name] for name in chosen}
 
-            with self.subTest(seed=seed), mr.options(split_size=rng.choice([499, None])):
+            with (
+                self.subTest(seed=seed),
+                mr.options(split_size=rng.choice([499, None])),
+            ):
                 self.assertSame(mr.read("in.csv").collect(), rows)
                 mr.read("in.csv").map(some_columns).write("out.csv", overwrite=True)
                 with open("out.csv", newline="", encoding="utf-8") as file:

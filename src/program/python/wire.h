@@ -118,7 +118,7 @@ class Buffer {
   void Truncate(size_t size = 0) { size_ = size; }
 
   // Adds `size` bytes to fill in. Earlier pointers are no longer valid.
-  char* Extend(size_t size) {
+  [[gnu::always_inline]] char* Extend(size_t size) {
     if (size_ + size + MR_PADDING > capacity_) [[unlikely]] {
       Map(size_ + size, /*grows_file=*/true);
     }

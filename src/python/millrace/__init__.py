@@ -1,9 +1,9 @@
 """MapReduce for your own Python functions, on every core.
 
-    import millrace as mr
+import millrace as mr
 
-    words = mr.read("books/").flat_map(str.split).count_by_value()
-    print(words.top(10, key=lambda pair: pair[1]))
+words = mr.read("books/").flat_map(str.split).count_by_value()
+print(words.top(10, key=lambda pair: pair[1]))
 """
 
 from millrace._counters import Counter, counter

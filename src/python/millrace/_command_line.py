@@ -42,7 +42,10 @@ def _describe(step: Step, most_units: int | None) -> list[str]:
 def _own_arguments(step: Step, options: Mapping[str, Any]) -> list[str]:
     arguments = _options.arguments(options, _options.FOR_SHUFFLES) if step.tail else []
     if step.repeat:
-        rule = {"repeat_while": step.repeat.counter, "max_rounds": step.repeat.max_rounds}
+        rule = {
+            "repeat_while": step.repeat.counter,
+            "max_rounds": step.repeat.max_rounds,
+        }
         arguments += _options.arguments(rule, set(rule))
     if isinstance(step.source, Files):
         arguments += _options.arguments(step.source.options, _options.FOR_READING)

@@ -277,7 +277,9 @@ class Dataset(Generic[T]):
         _make_job(self._steps("write"), given).write(os.fsdecode(path))
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a function cannot use a Dataset: collect() it first, or join()")
+        raise TypeError(
+            "a function cannot use a Dataset: collect() it first, or join()"
+        )
 
     def __repr__(self) -> str:
         return "<millrace.Dataset: take(5) shows its first records>"
@@ -287,7 +289,12 @@ class Dataset(Generic[T]):
         return Dataset(_plan.Transform(self._node, operation))
 
     def _shuffled(
-        self, kind: str, keying: str, argument: object, reducer: str, fold: object = None
+        self,
+        kind: str,
+        keying: str,
+        argument: object,
+        reducer: str,
+        fold: object = None,
     ) -> Dataset[Any]:
         site = Site.here()
         side = self._node, Operation(keying, argument, site)

@@ -132,7 +132,9 @@ class Engine:
                 self._progress.show(text)
             elif kind == b"w":
                 self.warn(_errors.first_line(text))
-            elif kind == b"i" and (not self._is_quiet or text.startswith("status page")):
+            elif kind == b"i" and (
+                not self._is_quiet or text.startswith("status page")
+            ):
                 self._print("stderr", f"millrace: {_errors.in_python_terms(text)}\n")
 
     def warn(self, text: str) -> None:

@@ -85,7 +85,9 @@ def _as_keyword(option: re.Match[str]) -> str:
         return special.get(name, f"{name}=True") + (option[2] or "")
     if name not in _options.ALL:
         return option[0]
-    return f"{name}={'' if value is None else value if value.isdigit() else repr(value)}"
+    return (
+        f"{name}={'' if value is None else value if value.isdigit() else repr(value)}"
+    )
 
 
 def in_python_terms(message: str) -> str:

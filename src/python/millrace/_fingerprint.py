@@ -19,6 +19,7 @@ import cloudpickle
 
 from millrace._plan import Site, Step
 
+_ENCODINGS_VERSION = 1  # Of the keys and values in a job's files.
 _RANDOM_NAME = re.compile("[0-9a-f]{32}")
 
 
@@ -51,7 +52,9 @@ class _Hasher(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, types.CodeType):
             steps = dis.get_instructions(obj)
-            self._imports.update(it.argval for it in steps if it.opname == "IMPORT_NAME")
+            self._imports.update(
+                it.argval for it in steps if it.opname == "IMPORT_NAME"
+            )
             names = obj.co_names, obj.co_varnames, obj.co_freevars, obj.co_argcount
             handlers = getattr(obj, "co_exceptiontable", b"")
             return tuple, ((obj.co_code, obj.co_consts, names, handlers),)
@@ -95,7 +98,7 @@ def _own_module_files(imports: set[str]) -> list[str]:
 def fingerprint(steps: list[Step]) -> str:
     imports: set[str] = set()
     hasher = _Hasher(imports)
-    hasher.dump(steps)
+    hasher.dump((_ENCODINGS_VERSION, steps))
     for path in _own_module_files(imports):
         with open(path, "rb") as file:
             hasher.hash.update(file.read())

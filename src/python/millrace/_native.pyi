@@ -32,3 +32,6 @@ def copy(value: _T, /) -> _T:
 
 def memory_file() -> int:
     """As os.memfd_create, which conda's Python lacks."""
+
+def make_row(names: tuple[str, ...], cells: tuple[Any, ...], /) -> dict[str, Any]:
+    """dict(zip(names, cells)), for tuples of one length."""

@@ -1,10 +1,13 @@
 """Parquet files, through the user's pyarrow. Each row group is a task."""
 
+import functools
 import importlib.util
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from millrace import _native
 from millrace._errors import JobError
 from millrace._sources import Files, Units, files_under
 from millrace._unusual import convert_value, set_nested
@@ -21,17 +24,43 @@ def _stamp(path: str) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+@functools.cache
+def _has_numpy() -> bool:
+    return importlib.util.find_spec("numpy") is not None
+
+
 def _as_list(column: Any) -> list[Any]:
-    """NumPy makes the objects of plain columns several times as fast."""
+    """Through NumPy a plain column is over ten times as fast, once that is loaded."""
     types = importlib.import_module("pyarrow.types")
-    is_number = types.is_integer(column.type) or types.is_floating(column.type)
-    has_fast_way = types.is_string(column.type) or (is_number and not column.null_count)
-    values: list[Any] = (
-        column.to_numpy(zero_copy_only=False).tolist()
-        if has_fast_way and importlib.util.find_spec("numpy")
-        else column.to_pylist()
-    )
-    return values
+    kind = column.type
+    is_number = types.is_integer(kind) or types.is_floating(kind)
+    is_text = types.is_string(kind) or types.is_large_string(kind)
+    is_plain = is_text or (is_number and not column.null_count)
+    if is_plain and len(column) == _BATCH_ROWS and _has_numpy():
+        return list(column.to_numpy(zero_copy_only=False).tolist())
+    return list(column.to_pylist())
+
+
+def _path_of(name: str, schema: Any) -> list[str]:
+    """The column, and then the members of structs that `geo.city` reaches into."""
+    path = [name] if name in schema.names else name.split(".")
+    fields = schema
+    for part in path:
+        names = [field.name for field in fields]
+        if part not in names:
+            columns = ", ".join(map(repr, schema.names))
+            raise ValueError(f"it has no column {name!r}; its columns are {columns}")
+        kind = fields[names.index(part)].type
+        fields = [kind.field(i) for i in range(kind.num_fields)]
+    return path
+
+
+def _column_of(name: str, batch: Any) -> Any:
+    outer, *inner = _path_of(name, batch.schema)
+    if not inner:
+        return batch.column(outer)
+    compute = importlib.import_module("pyarrow.compute")
+    return compute.struct_field(batch.column(outer), inner)
 
 
 class Parquet(Units):
@@ -45,7 +74,7 @@ class Parquet(Units):
             try:
                 file = _open(path)
                 for name, _ in files.fields:
-                    self._column_of(name, file.schema_arrow.empty_table())
+                    _path_of(name, file.schema_arrow)
             except (OSError, ValueError) as error:
                 raise JobError(f"{path}: {error}\n  for {self.site}") from None
             self._groups += [(path, stamp, i) for i in range(file.num_row_groups)]
@@ -54,50 +83,39 @@ class Parquet(Units):
         return max(len(self._groups), 1)
 
     def records(self, index: int) -> Iterator[Any]:
-        if not self._groups:
-            return
-        path, stamp, group = self._groups[index]
-        names = [name for name, _ in self._files.fields]
-        batches = _open(path).iter_batches(
-            _BATCH_ROWS,
-            [group],
-            None if self._files.keeps_whole_rows else names,
-            use_threads=False,
-        )
-        for batch in batches:
+        batches = self._batches(*self._groups[index]) if self._groups else ()
+        return itertools.chain.from_iterable(batches)
+
+    def _batches(
+        self, path: str, stamp: tuple[int, int], group: int
+    ) -> Iterator[Iterable[Any]]:
+        files = self._files
+        names = None if files.keeps_whole_rows else [name for name, _ in files.fields]
+        for batch in _open(path).iter_batches(
+            _BATCH_ROWS, [group], names, use_threads=False
+        ):
             if _stamp(path) != stamp:
                 raise OSError(f"{path} has changed since the job started")
             rows = self._rows(batch)
-            yield from ((path, row) for row in rows) if self._files.with_source else rows
+            yield zip(itertools.repeat(path), rows) if files.with_source else rows
 
-    def _rows(self, batch: Any) -> list[dict[str, Any]]:
+    def _rows(self, batch: Any) -> Iterable[dict[str, Any]]:
         columns = {}
         if self._files.keeps_whole_rows:
-            columns = dict(zip(batch.schema.names, map(_as_list, batch), strict=True))
-        nested = {}
+            lists = map(_as_list, batch.columns)
+            columns = dict(zip(batch.schema.names, lists, strict=True))
+        nested: dict[str, list[Any]] = {}
         for name, kind in self._files.fields:
-            values = _as_list(self._column_of(name, batch))
+            values = _as_list(_column_of(name, batch))
             if kind is not None:
                 values = [convert_value(name, kind, value) for value in values]
             is_nested = self._files.keeps_whole_rows and name not in columns
             (nested if is_nested else columns)[name] = values
-        names = list(columns)
         cells = zip(*columns.values(), strict=True)
-        rows = [dict(zip(names, row)) for row in cells]  # noqa: B905
+        rows: Iterable[dict[str, Any]]
+        rows = map(functools.partial(_native.make_row, tuple(columns)), cells)
         for name, values in nested.items():
+            rows = list(rows)
             for row, value in zip(rows, values, strict=True):
-                if value is not None:
-                    set_nested(row, name, value)
+                set_nested(row, name, value)
         return rows
-
-    @staticmethod
-    def _column_of(name: str, table: Any) -> Any:
-        """`geo.city` reaches into a struct."""
-        if name in table.schema.names:
-            return table.column(name)
-        outer, *inner = name.split(".")
-        if inner and outer in table.schema.names:
-            compute = importlib.import_module("pyarrow.compute")
-            return compute.struct_field(table.column(outer), inner)
-        columns = ", ".join(map(repr, table.schema.names))
-        raise ValueError(f"it has no column {name!r}; its columns are {columns}")

@@ -15,7 +15,9 @@ unpickle_value = pickle.loads
 
 def _is(value: object, module: str, name: str) -> bool:
     """isinstance, without importing a module that the user does without."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return module in sys.modules and isinstance(
+        value, getattr(sys.modules[module], name)
+    )
 
 
 def pickle_value(value: object) -> bytes:
@@ -77,7 +79,9 @@ def plain_key(key: Any) -> Any:
     if isinstance(key, bytes):
         return bytes(memoryview(key))
     is_time = _is(key, "numpy", "timedelta64")  # It claims to be an integer.
-    if (isinstance(key, numbers.Integral) and not is_time) or _is(key, "numpy", "bool_"):
+    if (isinstance(key, numbers.Integral) and not is_time) or _is(
+        key, "numpy", "bool_"
+    ):
         return int(key)
     if isinstance(key, numbers.Rational) and not is_time:
         return _fraction_key(int(key.numerator), int(key.denominator))
@@ -110,7 +114,9 @@ _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
 
-def convert_number(name: str, kind: Any, text: str, number: str, is_number: bool) -> Any:
+def convert_number(
+    name: str, kind: Any, text: str, number: str, is_number: bool
+) -> Any:
     """`number` is the cell's value by the rules of tables, or why it has none."""
     word = text.strip().lower()
     if kind is bool:
@@ -191,7 +197,9 @@ def plain_json(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if _is(value, "enum", "Enum"):
-        return plain_json(value.value) if isinstance(value.value, bytes) else value.value
+        return (
+            plain_json(value.value) if isinstance(value.value, bytes) else value.value
+        )
     if hasattr(value, "isoformat"):
         return value.isoformat()
     if _is(value, "numpy", "datetime64") or _is(value, "uuid", "UUID"):
