@@ -85,7 +85,7 @@ def list_times(path: Path) -> dict[str, list[int]]:
 
 
 def user_sessions() -> Pairs:
-    times = defaultdict(list)
+    times: dict[str, list[int]] = defaultdict(list)
     for part in each_file(list_times):
         for user, some in part.items():
             times[user] += some

@@ -155,7 +155,8 @@ class Adapter {
   }
 
   static constexpr bool ReduceEmits() {
-    if constexpr (GivesRows()) {
+    // Each question compiles the job's Reduce, which may not allow the next.
+    if constexpr (GivesRows()) {  // NOLINT(bugprone-branch-clone)
       return false;
     } else if constexpr (CanReduceTo<Job, Output>(0)) {
       return false;

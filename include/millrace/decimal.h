@@ -127,7 +127,7 @@ class Decimal {
 
   // For the SDK.
   detail::Digits Spell() const {
-    const detail::Digits small = SpellUnits();
+    detail::Digits small = SpellUnits();
     if (places_.empty()) return small;
     std::vector<int64_t> places = places_;
     AddTo(places, small);

@@ -18,9 +18,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 ERROR = re.compile(r"^(\S+):\d+:\d+: error: .*\[clang-diagnostic-error\]", re.MULTILINE)
 FINDING_START = re.compile(r"^(?=\S+: error: )", re.MULTILINE)
+INCLUDED = re.compile(r'^#include "(.*)"', re.MULTILINE)
 ENTRY_POINTS = ("main", "Main", "LLVMFuzzerTestOneInput")
 # Plugins, and code that includes itself for each instruction set.
-STANDS_ALONE = re.compile(r"^MILLRACE_\w*PLUGIN|foreach_target\.h", re.MULTILINE)
+STANDS_ALONE = re.compile(
+    r"^MILLRACE_(\w*PLUGIN|FORMS)|foreach_target\.h", re.MULTILINE
+)
 
 
 def read_flags(build: Path) -> dict[Path, list[str]]:
@@ -29,7 +32,12 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         kept = [word for word in words if word.startswith(("-I", "-isystem", "-D"))]
-        flags[Path(entry["file"])] = kept
+        unit = Path(entry["file"])
+        # CMake lists only the unit that it has made of several files.
+        parts = (
+            INCLUDED.findall(unit.read_text()) if unit.parent.name == "Unity" else []
+        )
+        flags.update(dict.fromkeys([unit, *map(Path, parts)], kept))
     return flags
 
 

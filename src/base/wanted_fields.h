@@ -30,7 +30,7 @@ struct WantedField {
   std::vector<std::string>
       names;  // Of the field, or of each column in the output.
   std::vector<size_t> sources;  // Of each column among the input's.
-  bool must_occur = true;       // In some line of JSON.
+  bool must_occur = true;       // In some line of JSON; else it only warns.
 };
 
 // As an MrRowFormat.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <string>
 
+#include "python/value_codec.h"
+
 namespace millrace::python {
 namespace {
 
@@ -212,8 +214,7 @@ class KeyDecoder {
 bool EncodeKey(PyObject* key, wire::Buffer& out) {
   const size_t start = out.size();
   const bool comes_back = PutKey(key, 0, out);
-  if (out.size() - start >= MR_MAX_PAIR_PART / 2)
-    Raise(PyExc_ValueError, "a key takes 512M or more");
+  CheckSize(out.size() - start);
   return comes_back;
 }
 
@@ -226,6 +227,7 @@ void EncodeReversedKey(PyObject* key, wire::Buffer& out) {
   const size_t start = out.size();
   PutKey(key, 1, out);
   out.Put(kEnd);
+  CheckSize(out.size() - start);
   std::for_each(out.data() + start, out.data() + out.size(),
                 [](char& byte) { byte = static_cast<char>(~byte); });
 }

@@ -10,6 +10,7 @@
 #include "python/link.h"
 #include "python/objects.h"
 #include "python/results.h"
+#include "python/sharing.h"
 #include "python/task.h"
 #include "python/value_codec.h"
 
@@ -97,6 +98,31 @@ Ref Decode(PyObject* block) {
   return ValuesOfBlock({padded.data(), padded.size() - MR_PADDING});
 }
 
+Ref Encode(PyObject* values) {
+  wire::Buffer cells;
+  ForEach(values, [&](PyObject* value) { AddValueCell(value, cells); });
+  return MakeBytes(cells.view());
+}
+
+Ref AreFrozen(PyObject* list) {
+  for (Py_ssize_t i = 0; i < Py_SIZE(list); ++i) {
+    if (!IsFrozen(PyList_GetItem(list, i))) return Ref::To(Py_False);
+  }
+  return Ref::To(Py_True);
+}
+
+Ref SharedValues(PyObject* arguments) {
+  PyObject* const list = PyDict_GetItem(At(arguments, 0), At(arguments, 1));
+  if (Py_REFCNT(list) > 1) return Ref::To(Py_None);
+  Ref shared(PyDict_New());
+  for (Py_ssize_t i = 0; i < Py_SIZE(list); ++i) {
+    if (PyObject* const value = PyList_GetItem(list, i); IsShared(value))
+      Check(PyDict_SetItem(shared.get(), Ref(PyLong_FromSsize_t(i)).get(),
+                           value));
+  }
+  return shared;
+}
+
 Ref Copy(PyObject* value) {
   wire::Buffer encoded;
   EncodeValue(value, encoded);
@@ -126,6 +152,9 @@ PyMethodDef functions[] = {
     {"refuse", Exported<Refuse>, METH_VARARGS, nullptr},
     {"pulse", Exported<Pulse>, METH_O, nullptr},
     {"decode", Exported<Decode>, METH_O, nullptr},
+    {"encode", Exported<Encode>, METH_O, nullptr},
+    {"are_frozen", Exported<AreFrozen>, METH_O, nullptr},
+    {"shared_values", Exported<SharedValues>, METH_VARARGS, nullptr},
     {"copy", Exported<Copy>, METH_O, nullptr},
     {"memory_file", Exported<MemoryFile>, METH_NOARGS, nullptr},
     {"make_row", Exported<MakeRow>, METH_VARARGS, nullptr},

@@ -67,7 +67,8 @@ Ref Call(PyObject* function, Objects... arguments) {
   return Ref(PyObject_CallFunctionObjArgs(function, arguments..., nullptr));
 }
 
-// Something of millrace._unusual, which has the rare cases. It lives for ever.
+// Something of millrace._unusual, which has the rare cases. The reference is
+// new.
 PyObject* Helper(const char* name);
 
 // The items of a tuple that is known to have them.

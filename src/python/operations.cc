@@ -37,22 +37,31 @@ class Filter final : public Operation {
 
 class FlatMap : public Operation {
  public:
-  using Operation::Operation;
+  explicit FlatMap(const Recipe& recipe, const char* records_of = "records_of")
+      : Operation(recipe), records_of_(Ref(Helper(records_of))) {}
 
  protected:
   void Take(PyObject* record) override {
-    ForEach(Call(argument_, record).get(), [&](PyObject* item) {
+    Ref items = Call(argument_, record);
+    if (!PyList_CheckExact(items.get()) && !PyTuple_CheckExact(items.get()) &&
+        PyIter_Check(items.get()) == 0) {
+      items = Call(records_of_.get(), items.get());
+    }
+    ForEach(items.get(), [&](PyObject* item) {
       link_.Pulse();
       next_->Push(item);
     });
   }
+
+ private:
+  const Ref records_of_;
 };
 
 // Its function takes a list of records; and for `gather`, None after the last.
 class MapBatches final : public FlatMap {
  public:
   explicit MapBatches(const Recipe& recipe)
-      : FlatMap(recipe),
+      : FlatMap(recipe, "records_of_batch"),
         tells_end_(recipe.kind == "gather"),
         size_(recipe.kind == "map_singly" ? 1 : 4096) {}
 

@@ -56,14 +56,21 @@ class LineSpeller {
       : rows_(PyLong_AsLong(At(format, 0))),
         tuples_(PyLong_AsLong(At(format, 1))) {}
 
-  // Returns the record as a plain dict if it is a row.
+  // Returns the record as a dict if it is a row.
   Ref Append(PyObject* record, wire::Buffer& out) const {
+    if (PyUnicode_CheckExact(record) || PyTuple_CheckExact(record) ||
+        PyDict_CheckExact(record) || PyLong_CheckExact(record)) {
+      return AppendPlain(record, out);
+    }
+    static PyObject* const simplify = Helper("plain_record");
+    return AppendPlain(Call(simplify, record).get(), out);
+  }
+
+ private:
+  Ref AppendPlain(PyObject* record, wire::Buffer& out) const {
     if (PyDict_Check(record)) {
-      Ref row = PyDict_CheckExact(record)
-                    ? Ref::To(record)
-                    : Call(reinterpret_cast<PyObject*>(&PyDict_Type), record);
-      Append(row.get(), Ref(PyDict_Values(row.get())).get(), rows_, out);
-      return row;
+      Append(record, Ref(PyDict_Values(record)).get(), rows_, out);
+      return Ref::To(record);
     }
     if (PyTuple_Check(record) || PyList_Check(record)) {
       Append(record, record, tuples_, out);
@@ -76,7 +83,6 @@ class LineSpeller {
     return {};
   }
 
- private:
   static void Append(PyObject* record, PyObject* cells, uint32_t format,
                      wire::Buffer& out) {
     if (sdk::detail::IsJson(format)) return AppendJson(record, out);
@@ -102,8 +108,9 @@ class WriteText final : public BlockWriter {
     const bool is_row = static_cast<bool>(speller_.Append(record, block_));
     block_.Put('\n');
     if (!has_rows_ && is_row) link_.output().AddCell(wire::kKey, "");
+    static PyObject* const refusal = Helper("Refusal");
     if (std::exchange(has_rows_, is_row) == !is_row)
-      Raise(PyExc_TypeError, "write() got both dicts and other records");
+      Raise(refusal, "write() got both dicts and other records");
     PassOnIfFull();
   }
 
@@ -125,8 +132,7 @@ class WriteRowPairs final : public Operation {
     const size_t start = out.StartCell();
     if (row) AppendNames(row.get(), out);
     out.EndCell(start, wire::kKey);
-    if (line_.size() >= MR_MAX_PAIR_PART / 2)
-      Raise(PyExc_ValueError, "a record takes 512M or more");
+    CheckSize(line_.size());
     out.AddCell(wire::kValue, line_.view());
     link_.FlushIfFull();
   }

@@ -218,6 +218,24 @@ class ValueGatherer {
     ++count_;
   }
 
+  bool empty() const { return count_ == 0 && !large_; }
+
+  // Makes the objects anew on each call.
+  template <typename Visit>
+  void ForEachCopy(Visit visit) {
+    if (large_)
+      ForEach(Ref(PyObject_CallMethod(large_.get(), "_copies", nullptr)).get(),
+              visit);
+    for (wire::CellReader cells(held_.view()); !cells.ended();)
+      visit(ValueOf(cells.Next()).get());
+  }
+
+  void Clear() {
+    held_.Truncate();
+    count_ = 0;
+    large_ = {};
+  }
+
   // Those that were added since the last call.
   Ref Take() {
     if (large_) {
@@ -272,41 +290,40 @@ class Group final : public GroupReducer {
 class Join final : public GroupReducer {
  public:
   Join(const Recipe& recipe, PyObject* spill_dir)
-      : GroupReducer(recipe), gathered_(spill_dir) {}
+      : GroupReducer(recipe), rights_(spill_dir) {}
 
  private:
   void TakeValue(wire::Cell value, bool is_first) override {
     const bool is_left = value.bytes[0] == kLeftSide;
     value.bytes.remove_prefix(1);
     TakeKey(value, is_first || is_left);
-    if (!is_left) return gathered_.Add(value);
-    if (!rights_) rights_ = gathered_.Take();
-    const Ref left = ValueOf(value);
-    if (Check(PyObject_Size(rights_.get())) == 0) {
-      if (keeps_lone_lefts_) PassOnWithKey(MakePair(left.get(), Py_None).get());
+    if (!is_left) return rights_.Add(value);
+    has_left_ = true;
+    if (rights_.empty()) {
+      if (keeps_lone_lefts_) PassOn(ValueOf(value).get(), Py_None);
     } else if (keeps_matches_) {
-      PairWithEach(left.get(), rights_.get());
+      // A function may change what it gets, so no two matches share an object.
+      rights_.ForEachCopy(
+          [&](PyObject* right) { PassOn(ValueOf(value).get(), right); });
     }
   }
 
   void EndGroup() override {
-    if (std::exchange(rights_, {})) return;
-    const Ref rights = gathered_.Take();
-    if (keeps_lone_rights_) PairWithEach(Py_None, rights.get());
+    if (!std::exchange(has_left_, false) && keeps_lone_rights_)
+      rights_.ForEachCopy([&](PyObject* right) { PassOn(Py_None, right); });
+    rights_.Clear();
   }
 
-  void PairWithEach(PyObject* left, PyObject* rights) {
-    ForEach(rights, [&](PyObject* right) {
-      link_.Pulse();
-      PassOnWithKey(MakePair(left, right).get());
-    });
+  void PassOn(PyObject* left, PyObject* right) {
+    link_.Pulse();
+    PassOnWithKey(MakePair(left, right).get());
   }
 
   const bool keeps_matches_ = At(argument_, 0) == Py_True;
   const bool keeps_lone_lefts_ = At(argument_, 1) == Py_True;
   const bool keeps_lone_rights_ = At(argument_, 2) == Py_True;
-  ValueGatherer gathered_;
-  Ref rights_;  // From the key's first left value on.
+  ValueGatherer rights_;
+  bool has_left_ = false;
 };
 
 }  // namespace

@@ -73,7 +73,7 @@ void AppendJsonAt(PyObject* value, int depth, wire::Buffer& out) {
                       : value == Py_True ? "true"
                                          : "false");
   if (PyDict_CheckExact(value)) return AppendJsonObject(value, depth, out);
-  if (PyList_Check(value) || PyTuple_Check(value)) {
+  if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) {
     out.Put('[');
     bool is_first = true;
     ForEach(value, [&](PyObject* item) {
@@ -101,13 +101,14 @@ void AppendCell(PyObject* value, std::string_view separator,
     return sdk::detail::AppendCsvCell(Utf8(value, kEscapeBytes).view(),
                                       separator, out);
   }
-  static PyObject* const is_container = Helper("is_container");
+  static PyObject* const simplify = Helper("plain_cell");
   const size_t start = out.size();
-  if (PyDict_Check(value) || PyList_Check(value) ||
-      (!PyBool_Check(value) && Call(is_container, value).get() == Py_True)) {
+  if (PyDict_Check(value) || PyList_Check(value)) {
     AppendJson(value, out);
-  } else {
+  } else if (PyBool_Check(value)) {
     AppendText(value, out);
+  } else {
+    return AppendCell(Call(simplify, value).get(), separator, out);
   }
   const std::string text(out.view().substr(start));
   out.Truncate(start);

@@ -119,8 +119,7 @@ void EncodeValue(PyObject* value, wire::Buffer& out) {
     out.Truncate(start);
     PutSized(kPickle, BytesOf(Call(pickle, value).get()), out);
   }
-  if (out.size() - start >= MR_MAX_PAIR_PART / 2)
-    Raise(PyExc_ValueError, "a record takes 512M or more");
+  CheckSize(out.size() - start);
 }
 
 Ref DecodeValue(const char*& at) {

@@ -9,6 +9,12 @@
 
 namespace millrace::python {
 
+// Of an encoded key or value. A pair's value may hold one of each.
+inline void CheckSize(size_t size) {
+  if (size >= MR_MAX_PAIR_PART / 2)
+    Raise(PyExc_ValueError, "a key or a record takes 512M or more");
+}
+
 void EncodeValue(PyObject* value, wire::Buffer& out);
 
 // Moves `at` past it. MR_PADDING bytes must follow.

@@ -68,7 +68,8 @@ class Spreader {
       MR_RETURN_IF_ERROR(
           append(sizes[1], text.empty() ? header_ : keys_[text].waiting));
       if (keys_.size() > kMostKeys) return TooManyKeys();
-      if ((waiting_ += sizes[1]) > kMostWaiting) MR_RETURN_IF_ERROR(Flush());
+      waiting_ += sizes[1];
+      if (waiting_ > kMostWaiting) MR_RETURN_IF_ERROR(Flush());
     }
     return absl::OkStatus();
   }

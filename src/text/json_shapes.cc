@@ -54,8 +54,9 @@ HWY_INLINE const char* SkipWord(const char* start) {
   });
   const int whole = others == 0 ? 0 : std::countr_zero(others);
   int size = whole;
-  if (start[whole] == '.' && (others &= others - 1) != 0)
-    size = std::countr_zero(others);
+  const auto later_others = others & (others - 1);
+  if (start[whole] == '.' && later_others != 0)
+    size = std::countr_zero(later_others);
   if ((start[size] == ',' || start[size] == '}') && whole > 0 &&
       size != whole + 1 && (*start != '0' || whole == 1)) {
     return start + size;
@@ -120,9 +121,10 @@ bool IsJsonWord(std::string_view token) {
            token == "NaN" || token == "Infinity" || token == "-Infinity";
   }
   if (*at == '.' && (++at, !digits())) return false;
-  if ((*at | 0x20) == 'e' &&
-      (at += at[1] == '+' || at[1] == '-' ? 2 : 1, !digits()))
-    return false;
+  if ((*at | 0x20) == 'e') {
+    at += at[1] == '+' || at[1] == '-' ? 2 : 1;
+    if (!digits()) return false;
+  }
   return at == token.end();
 }
 

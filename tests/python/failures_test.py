@@ -35,7 +35,7 @@ class ExceptionTest(Case):
 
         data, line = mr.read(self.numbers(100_000)).filter(check), here()
         parts = "BadRow: 'no good'", "numbers.txt:70001", 'raise BadRow("no good")'
-        self.refused(data, *parts, f"filter() at {line}", "'70000'", kind=KeyError)
+        self.refused(data, *parts, f"filter() at {line}", "'70000'", kind=BadRow)
         error = self.fails(data.count)
         self.assertIsInstance(pickle.loads(pickle.dumps(error)), KeyError)
 
@@ -130,7 +130,8 @@ class CrashTest(Case):
                 import signal, time
                 signal.signal(signal.SIGINT, signal.default_int_handler)
                 mr.options(workers={workers})
-                mr.from_items([1, 2]).map(lambda _: print(1, flush=True) or time.sleep(999)).count()
+                sleep = lambda _: print(1, flush=True) or time.sleep(999)
+                mr.from_items([1, 2]).map(sleep).count()
                 """
             )
             script.stdout.readline()
@@ -149,6 +150,10 @@ class Rule:
 
 class Kind(enum.Enum):
     PLAIN = 1
+    def is_usual(self):
+        return self in USUAL
+
+USUAL = {{Kind.PLAIN}}
 
 SKIPPED = {{"one", "two", "three", Rule(1), Rule(2)}}
 
@@ -158,7 +163,8 @@ def work(line):
         print(line, file=calls)
     while line == "1999" and not os.path.exists("go"):
         time.sleep(0.01)
-    return int(line) * {factor} * helper.ONE * late.ONE * Kind.PLAIN.value + (line in SKIPPED)
+    one = helper.ONE * late.ONE * Kind.PLAIN.value
+    return int(line) * {factor} * one + (line in SKIPPED)
 
 with mr.options(workers=1, reducers=1, split_size=999, resume={resume}):
     data = mr.read("numbers.txt").map(work).sort_by()
@@ -170,7 +176,8 @@ class ResumeTest(Case):
     def setUp(self):
         super().setUp()
         self.numbers(2000)
-        for module in "helper.py", "late.py":
+        self.write("late/__init__.py", "from .inner import ONE\n")
+        for module in "helper.py", "late/inner.py":
             self.write(module, "ONE = 1\n")
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
@@ -196,7 +203,7 @@ class ResumeTest(Case):
         action = 'data.write("out")'
         self.kill_near_the_end(action, resume=False)
         self.assertRefused(action, factor=3)
-        for module in "helper.py", "late.py":
+        for module in "helper.py", "late/inner.py":
             self.write(module, "ONE = 2\n")
             self.assertRefused(action)
             self.write(module, "ONE = 1\n")

@@ -1,8 +1,12 @@
 """read() and write()."""
 
+import collections
+import dataclasses
 import datetime
+import functools
 import gzip
 import math
+import subprocess
 import unittest
 from decimal import Decimal
 from pathlib import Path
@@ -76,6 +80,29 @@ class ReadTest(Case):
             [{"g": {"n": 7, "p": 3.5}, "x": math.nan, "y": math.inf}, {"g": None}],
         )
 
+    def test_a_pattern_leaves_out_the_markers_of_jobs(self):
+        for name in "a", "_b", "_SUCCESS", "_temporary/a":
+            self.write(f"in/{name}", f"{name}\n")
+        self.assertEqual(sorted(mr.read("in/**")), ["_b", "a"])
+
+    def test_an_empty_cell_that_does_not_convert_is_none(self):
+        self.write("a.csv", b"\xef\xbb\xbfn,day\n1,\n")
+        days = mr.read(
+            "a.csv", types={"day": datetime.date.fromisoformat}, encoding="utf-8-sig"
+        )
+        self.assertEqual(days.collect(), [{"n": "1", "day": None}])
+
+    def test_take_reads_a_pipe_once(self):
+        script = self.start(
+            'print(mr.read("-").filter(lambda it: it == "y").take(1))',
+            stdin=subprocess.PIPE,
+        )
+        self.assertEqual(script.communicate("x\n" * 2_000_000 + "y")[0], "['y']\n")
+
+    def test_take_warns_of_a_field_that_it_has_not_met(self):
+        rows = mr.read(self.write("a.jsonl", '{"a":1}'), fields=["b"])
+        self.assertIn('has the field "b"', self.printed(lambda: rows.take(1))[1])
+
     def test_empty_input(self):
         for name, text in ("a.txt", ""), ("a.csv", "a,b\n"), ("a.jsonl", ""):
             data = mr.read(self.write(name, text))
@@ -116,6 +143,16 @@ class WriteTest(Case):
         self.assertEqual(self.written(records[1:], "o.jsonl"), '["a b",1,"x\\ty"]\n7\n')
         self.assertEqual(self.written([], "o.csv"), "")
 
+    def test_records_with_named_fields_are_rows(self):
+        for make in collections.namedtuple, dataclasses.make_dataclass:
+            records = [make("Pair", ["a", "b"])(1, "x,y")]
+            self.assertEqual(self.written(records, "o.csv"), 'a,b\n1,"x,y"\n')
+            self.assertEqual(self.written(records, "o.jsonl"), '{"a":1,"b":"x,y"}\n')
+
+    def test_options_for_reading_are_refused(self):
+        self.fails(lambda: self.written([], "o.csv", separator=";"), kind=TypeError)
+        self.fails(lambda: mr.read("a.csv", header=None), "False", kind=TypeError)
+
     def test_json_of_other_types(self):
         row = {"d": datetime.date(2020, 1, 2), "m": Decimal("1.10"), "n": math.nan}
         row |= {"i": -math.inf, "big": 10**30, "s": {3}, "t": "\udcff", 5: 1e-7}
@@ -152,10 +189,8 @@ class WriteTest(Case):
     def test_nothing_is_replaced_unasked(self):
         for name in "out", "out.txt":
             mr.from_items("a").write(name)
-            again = mr.from_items("b")
-            self.fails(
-                lambda: again.write(name), "overwrite=True", kind=FileExistsError
-            )  # noqa: B023
+            again = functools.partial(mr.from_items("b").write, name)
+            self.fails(again, "overwrite=True", kind=FileExistsError)
             self.assertEqual(mr.read(name).collect(), ["a"])
 
 

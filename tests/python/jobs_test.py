@@ -1,9 +1,12 @@
 """What a job does besides giving records: counters, loops, printing, memory."""
 
 import dataclasses
+import decimal
+import functools
 import operator
 import os
 import pty
+import random
 import re
 import resource
 import sys
@@ -68,6 +71,68 @@ class JobTest(Case):
         self.assertIs(found[1][1], found[1])
         large = mr.from_items([1]).map(lambda n: ("k" * 2**20, "v" * 2**24))
         self.assertEqual(large.group_by_key().collect(), [("k" * 2**20, ["v" * 2**24])])
+
+    def test_a_class_that_comes_back_is_left_as_it_is(self):
+        rate = [1]
+
+        @dataclasses.dataclass
+        class Price:
+            amount: int
+
+            def scaled(self):
+                return self.amount * rate[0]
+
+        for workers in 0, 2:
+            with mr.options(workers=workers):
+                prices = mr.from_items([3]).map(Price)
+                self.assertEqual(
+                    prices.map(dataclasses.asdict).take(1), [{"amount": 3}]
+                )
+                (price,) = prices.collect()
+            rate[0] += 1
+            self.assertEqual((type(price), price.scaled()), (Price, 3 * rate[0]))
+
+    def test_cached_functions_and_the_decimal_context_travel(self):
+        @functools.cache
+        def factorial(n):
+            return n * factorial(n - 1) if n else decimal.Decimal(1)
+
+        with decimal.localcontext(decimal.Context(prec=2)):
+            mr.from_items([6]).map(factorial).write("o.txt")
+        self.assertEqual(mr.read("o.txt").collect(), ["7.2E+2"])
+
+    def test_each_task_draws_its_own_random_numbers(self):
+        draw = random.Random(1).random
+        numbers = mr.from_items(range(500)).map(lambda _: draw())
+        drawn = numbers.collect()
+        self.assertEqual(len(set(drawn)), 500)
+        with mr.options(workers=1):
+            self.assertEqual(numbers.collect(), drawn)
+        own = mr.from_items([random.Random(7)]).map(random.Random.random)
+        self.assertEqual(own.collect(), [random.Random(7).random()])
+
+    def test_matches_of_a_join_share_no_object(self):
+        def merge(pair):
+            left, right = pair[1]
+            left.append(right.pop())
+            return left
+
+        lefts, rights = (mr.from_items((0, [it]) for it in two) for two in ("ab", "xy"))
+        found = lefts.join(rights).map(merge).map("".join).collect()
+        self.assertEqual(found, ["ax", "ay", "bx", "by"])
+
+    def test_options_without_with_last_and_reach_threads(self):
+        out = self.run_script(
+            """
+            import threading
+            mr.options(memory="lots")
+            with mr.options(memory="64M", workers=1):
+                print(mr.from_items([1]).count())
+            threading.excepthook = lambda it: print("lots" in str(it.exc_value))
+            threading.Thread(target=mr.from_items([1]).count).start()
+            """
+        )
+        self.assertEqual(out, "1\nTrue\n")
 
     def test_all_workers_agree_on_hash(self):
         self.assertEqual(mr.from_items("a" * 64).map(hash).distinct().count(), 1)
@@ -136,13 +201,40 @@ class LargeGroupTest(Case):
         self.assertEqual(groups.map_values(probe).collect(), [(0, probe(expected))])
         self.assertEqual(groups.map_values(type).collect()[0][1].__name__, "LargeGroup")
 
+    def test_changes_to_its_values_are_kept(self):
+        def change(rows):
+            kept = [row["tags"] for row in rows if row["n"] % 7000 == 0]
+            for number, row in enumerate(rows):
+                row["rank"] = number
+            rows[5]["rank"] = -1
+            for tags in kept:
+                tags.append("kept")
+            return rows
+
+        def make(_):
+            return [(0, {"n": n, "tags": []}) for n in range(150_000)]
+
+        groups = mr.from_items([0]).flat_map(make).group_by_key()
+        expected = change([row for _, row in make(0)])
+        self.assertSame(groups.flat_map(lambda it: change(it[1])).collect(), expected)
+
+    def test_dicts_that_pass_through_batches_are_let_go(self):
+        def peak(_):
+            return [resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]
+
+        rows = mr.from_items([0]).flat_map(
+            lambda _: ((0, {"n": n}) for n in range(10**6))
+        )
+        peaks = rows.group_by_key().flat_map(lambda it: it[1]).map_batches(peak)
+        self.assertLess(max(peaks), 120_000)  # All of them would take 230 MB.
+
     def test_one_key_larger_than_memory(self):
         def peak(_):
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
         many = mr.from_items(range(8)).flat_map(
-            lambda _: zip([0] * 10**6, range(10**6))
-        )  # noqa: B905
+            lambda _: ((0, i) for i in range(10**6))
+        )
         one = mr.from_items([(0, 1)])
         with mr.options(memory="16M"):
             sums = many.group_by_key().map_values(lambda it: (sum(it), peak(it)))

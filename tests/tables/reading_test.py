@@ -135,6 +135,10 @@ class HeaderTest(JobCase):
         self.assertEqual(self.table("group -D by=name a.csv b.tsv")[1:], [["ann", "3"]])
         self.assertEqual(self.output("sort -D by=n a.csv"), "n,name\n1,ann\n2,ann\n")
 
+    def test_spaces_after_separators_but_not_before_quotes(self):
+        self.write("a.csv", 'n, name\n1, ann\n2,"a, b"\n')
+        self.assertEqual(self.output("sort -D by=n a.csv"), 'n,name\n1,ann\n2,"a, b"\n')
+
     def test_a_row_of_totals(self):
         self.write("a.csv", "day,city,n\nmon,Lyon,1\nTotal,Oslo,2\nTotal:,,3\n")
         job = "--split-size 9 group -D compute=sum:n a.csv"

@@ -71,6 +71,23 @@ void MapInput::Blame(size_t record) {
     CutRecord(unblamed_);
 }
 
+void MapInput::TakeGoodRecords() {
+  Chunk run = *current_;
+  while (
+      uncut_.records > 0 &&
+      !to_skip_.contains({uncut_.piece, uncut_.first_record}) &&
+      (uncut_.flaws.empty() || uncut_.flaws.front().record != next_in_chunk_)) {
+    CutRecord(uncut_);
+    ++next_in_chunk_;
+    ++run.records;
+    run.text.size = View(current_->text).end() - run.text.data;
+    if (run.pairs != nullptr) ++run.pair_count;
+    if (run.record_views != nullptr) ++run.record_count;
+  }
+  current_ = unblamed_ = run;
+  blamed_ = 0;
+}
+
 absl::StatusOr<const Chunk*> MapInput::Next() {
   while (true) {
     if (uncut_.records == 0) {
@@ -95,6 +112,7 @@ absl::StatusOr<const Chunk*> MapInput::Next() {
     if (to_skip_.contains({current_->piece, current_->first_record})) {
       --records_;
     } else if (flaw == nullptr) {
+      if (keeps_chunks_) TakeGoodRecords();
       return &*current_;
     } else {
       MR_RETURN_IF_ERROR(OnFlaw(*flaw));

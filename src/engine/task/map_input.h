@@ -48,6 +48,8 @@ class MapInput : public ChunkSource {
   bool MustBeCut(const Chunk& chunk) const;
   // Moves the first record of `rest` to `current_`.
   void CutRecord(Chunk& rest);
+  // Extends `current_` up to the next record to leave out.
+  void TakeGoodRecords();
   absl::Status OnFlaw(const Flaw& flaw);
   RecordId CurrentRecord() const;
   std::string CurrentPlace() const;

@@ -168,6 +168,7 @@ class PythonProgram final : public Program {
     out.Truncate();
     for (const std::string& text :
          {step().code(), context_->spill_dir, std::to_string(step().index()),
+          std::to_string(task.round().number()),
           std::string(task.has_partition() ? "reduce" : "map"),
           std::to_string(task.index()),
           std::to_string(task.records().faults_to_pass()),

@@ -47,13 +47,15 @@ class RowArranger {
     }
   }
 
-  void AppendHeader(std::string& out) const {
-    if (is_json_ || column_of_.empty()) return;
+  std::string Header() const {
+    std::string out;
+    if (is_json_ || column_of_.empty()) return out;
     ForEachName(full_key_, [&](std::string_view name) {
       sdk::detail::AppendHeaderCell(name, out);
       out += separator_;
     });
     out.back() = '\n';
+    return out == "\n" ? "\"\"\n" : out;  // A blank line would be passed over.
   }
 
   void AppendRow(const Pair& row, std::string& out) {
@@ -105,8 +107,7 @@ class RowWriter final : public Program {
         found.empty() ? Columns::default_instance() : found[0];
     RowArranger rows(columns, AbiRowFormat(context_->spec.rows()));
     if (!columns.names().empty()) out.NameFirstColumn(columns.names(0));
-    std::string text;
-    for (rows.AppendHeader(text);; text.clear()) {
+    for (std::string text = rows.Header();; text.clear()) {
       MR_ASSIGN_OR_RETURN(const Chunk* chunk, input.Next());
       if (chunk == nullptr) return out.Write(text);
       for (const Pair& pair : std::span(chunk->pairs, chunk->pair_count)) {

@@ -16,8 +16,8 @@ def _quoted(text: str) -> str:
 
 
 def _describe(step: Step, most_units: int | None) -> list[str]:
-    last = (step.tail or step.head or [None])[-1]
-    output = {"collect": "ITEMS", "write": "TEXT"}.get(last.kind if last else "")
+    chain = step.head + step.tail
+    output = chain and {"collect": "ITEMS", "write": "TEXT"}.get(chain[-1].kind)
     parts = [f"shuffle: {step.shuffle}", f"output: {output or 'PAIRS'}"]
     parts += [f"reads: {index}" for index in step.reads]
     if not step.head:

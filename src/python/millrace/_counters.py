@@ -6,7 +6,7 @@ from typing import Any
 
 # By name: what the running task has added, and the totals of the last job.
 added: defaultdict[str, int] = defaultdict(int)
-totals: dict[str, int] = {}
+totals: dict[str, int] | None = {}
 
 
 class Counter:
@@ -26,13 +26,15 @@ class Counter:
     @property
     def value(self) -> int:
         """The total of the last job. Read it after the job, not within it."""
+        if totals is None:
+            raise LookupError("the job had already finished, so nothing was counted")
         return totals.get(self.name, 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Counter, (self.name,)
 
     def __repr__(self) -> str:
-        return f"<counter {self.name!r}: {self.value}>"
+        return f"<counter {self.name!r}>"
 
 
 def counter(name: str) -> Counter:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 from millrace import _options, _plan, _sources
 from millrace._counters import Counter
 from millrace._plan import Operation, Site
+from millrace._unusual import records_of
 
 if TYPE_CHECKING:
     from millrace._job import Job
@@ -78,19 +79,24 @@ def read(
         if fields is not None and name not in fields:
             raise ValueError(f"types has {name!r}, which is not among the fields")
     given = _options.checked(options, _options.FOR_READING, "read")
-    given |= {"records": records, "encoding": encoding}
+    # A byte-order mark is dropped in any case.
+    given |= {
+        "records": records,
+        "encoding": encoding and encoding.removesuffix("-sig"),
+    }
     given = {name: value for name, value in given.items() if value is not None}
     source = _sources.Files(named, fields, types or {}, with_source, given, Site.here())
     return Dataset(_plan.Read(source))
 
 
 def from_items(items: Iterable[T]) -> Dataset[T]:
-    """A small collection. Each worker gets a copy of all of it."""
-    return Dataset(_plan.Read(_sources.Items(list(items), Site.here())))
+    """A small collection, or a DataFrame's rows. Each worker gets all of it."""
+    return Dataset(_plan.Read(_sources.Items(list(records_of(items)), Site.here())))
 
 
 def _function(given: T) -> T:
-    if not callable(given):
+    is_function = callable(given)
+    if not is_function:
         raise TypeError(f"expected a function, not {given!r}")
     return given
 
@@ -239,9 +245,8 @@ class Dataset(Generic[T]):
         """The first `n` records. Without a shuffle, it reads only as far as it must."""
         if _count(n) == 0:
             return []
-        steps = self._then("limit", _count(n))._steps("collect")
-        job = _make_job(steps, _options.current())
-        share = 1 if len(steps) == 1 and not steps[0].tail else None
+        job = self._then("limit", _count(n))._job("collect")
+        share = 1 if job.can_read_a_share() else None
         while True:
             taken: list[T] = []
             for block in job.blocks(share):
@@ -270,10 +275,13 @@ class Dataset(Generic[T]):
         """Runs the job, and saves its result, whole or not at all.
 
         A name such as out.csv, out.jsonl.gz or out.txt makes one file, and any other
-        a folder. A str is a line, a dict is a row, and a tuple is a line of cells.
-        `options` are as for `millrace.options`, such as overwrite=True.
+        a folder. A str is a line, and a tuple is a line of cells. A dict, a dataclass
+        or a namedtuple is a row. `options`, such as overwrite=True, are those of
+        `millrace.options` that are not for reading.
         """
-        given = _options.current() | _options.checked(options, _options.ALL, "write")
+        given = _options.current() | _options.checked(
+            options, _options.ALL - _options.FOR_READING, "write"
+        )
         _make_job(self._steps("write"), given).write(os.fsdecode(path))
 
     def __reduce__(self) -> NoReturn:

@@ -8,7 +8,7 @@ import selectors
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from millrace import _errors, _native, _programs, _progress
@@ -34,7 +34,7 @@ class Engine:
 
     def run(
         self, arguments: list[str], code: bytes, environment: Mapping[str, str]
-    ) -> Iterator[bytes]:
+    ) -> Generator[bytes, None, None]:
         """Yields the result of `-o -`. However it ends, no process is left."""
         with contextlib.ExitStack() as ours:
             ours.callback(self._progress.close)

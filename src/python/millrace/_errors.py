@@ -1,18 +1,19 @@
 """How a failure gets from a task, through the engine's message, to the caller."""
 
-import builtins
+import contextlib
 import re
 import reprlib
+import sys
 from collections.abc import Sequence
 
 from millrace import _options
 from millrace._plan import Site
 
 # Starts the part of a message that an interpreter wrote.
-_RAISED = re.compile(r"\[raised (\w+)\] ")
+_RAISED = re.compile(r"\[raised ([\w. ]+)\] ")
 _ENGINE_PREFIX = re.compile(
     r"(step (?P<step>\d+)\S* \(Python[^)]*\): )?"
-    r"(\w+ task \d+ (failed twice at the same (key|record \([^)]*\))|failed \d+ times): )?"
+    r"(\w+ task \d+ failed (twice at the same (key|record \([^)]*\))|\d+ times): )?"
 )
 _OPTION = re.compile(r"(?<!\S)--([a-z-]+)( (windows-1252|raw|[,.](?= |$)|\d+\b))?")
 _LONGEST_PART = 5000
@@ -21,8 +22,8 @@ _LONGEST_PART = 5000
 class JobError(Exception):
     """A job has failed.
 
-    If one of its functions raised a built-in exception, or a subclass of one, this
-    is an instance of that too: `except KeyError` catches it.
+    If one of its functions raised an exception, this is an instance of that class
+    too, though without its attributes: `except KeyError` catches it.
     """
 
     __module__ = "millrace"
@@ -34,19 +35,34 @@ class JobError(Exception):
         return str(self.args[0])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _job_error, (str(self), type(self).__bases__[-1].__name__)
+        return _job_error, (str(self), _names_of(type(self).__bases__[-1]))
 
 
-def _job_error(message: str, kind: str = "") -> JobError:
-    base = getattr(builtins, kind, Exception)
-    # A loop would swallow the first two, and the last needs members.
-    if kind in ("StopIteration", "StopAsyncIteration", "ExceptionGroup"):
-        base = Exception
-    if base is Exception or not issubclass(base, Exception):
-        return JobError(message)
-    both = type("JobError", (JobError, base), {"__module__": "millrace"})
-    error: JobError = both(message)
-    return error
+class Refusal(TypeError):
+    """No record is to blame, and another attempt would not help."""
+
+
+def _names_of(kind: type) -> str:
+    """Of the class and its bases, for _job_error."""
+    return " ".join(
+        f"{it.__module__}.{it.__name__}" for it in kind.__mro__[:-2] or [kind]
+    )
+
+
+def _job_error(message: str, kinds: str = "") -> JobError:
+    """It also has the first of `kinds` that this process knows, and can derive from."""
+    for kind in kinds.split():
+        module, _, name = kind.rpartition(".")
+        base = getattr(sys.modules.get(module), name, None)
+        if not (isinstance(base, type) and issubclass(base, Exception)):
+            continue
+        if issubclass(base, StopIteration | StopAsyncIteration):
+            break  # A loop would swallow it.
+        with contextlib.suppress(Exception):
+            both = type("JobError", (JobError, base), {"__module__": "millrace"})
+            error: JobError = both(message)
+            return error
+    return JobError(message)
 
 
 def brief(value: object) -> str:
@@ -62,11 +78,10 @@ def describe(error: BaseException, context: str) -> bytes:
     """In a task: the message for the engine. `context` may be empty."""
     import traceback
 
-    kind = next(it for it in type(error).__mro__ if it.__module__ == "builtins")
     whole = traceback.TracebackException.from_exception(error)
     whole.stack[:] = [it for it in whole.stack if not Site.is_ours(it.filename)]
     summary = "".join(whole.format_exception_only()).strip()
-    lines = [f"[raised {kind.__name__}] {summary[:_LONGEST_PART]}"]
+    lines = [f"[raised {_names_of(type(error))}] {summary[:_LONGEST_PART]}"]
     if context:
         lines.append(f"  {context}")
     if whole.stack:
@@ -80,6 +95,7 @@ def _as_keyword(option: re.Match[str]) -> str:
         "no_header": "header=False",
         "repeat_while": "while_counter",
         "max_rounds": "max_rounds",
+        "output_file": "write()",
     }
     if name in special or name in _options.FLAGS:
         return special.get(name, f"{name}=True") + (option[2] or "")
@@ -115,7 +131,9 @@ def from_message(message: str, sources: Sequence[Site | None]) -> JobError:
             details += f"\n  at {own.removesuffix(': ')}"
         return _job_error(details + gap + trace, kind)
     if "overwrite=True" in own or "resume=True" in own:
-        return _job_error(own, "" if "resume=True" in own else "FileExistsError")
+        return _job_error(
+            own, "" if "resume=True" in own else "builtins.FileExistsError"
+        )
     step = int(prefix["step"] or 0)
     site = sources[step - 1] if step or len(sources) == 1 else None
     if message.startswith("--"):  # It is about an option.

@@ -3,30 +3,33 @@
 A pickle is not: it has line numbers, random names for classes, and sets in any order.
 """
 
-import contextlib
 import dis
 import hashlib
-import importlib.util
+import importlib.machinery
 import os
 import pickle
 import re
 import sys
-import sysconfig
 import types
+from collections.abc import Iterator
 from typing import Any
 
-import cloudpickle
-
+from millrace import _pickling
 from millrace._plan import Site, Step
+from millrace._shipping import decimal_context
 
 _ENCODINGS_VERSION = 1  # Of the keys and values in a job's files.
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _RANDOM_NAME = re.compile("[0-9a-f]{32}")
 
 
-class _Hasher(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, imports: set[str]) -> None:
+class _Hasher(_pickling.Pickler):
+    """Adds the modules that the code imports to `imports`."""
+
+    def __init__(self, imports: set[str], outer_sets: tuple[int, ...] = ()) -> None:
         self.hash = hashlib.blake2b(digest_size=16)
         self._imports = imports
+        self._outer_sets = outer_sets
         file = types.SimpleNamespace(write=self.hash.update)
         super().__init__(file, pickle.HIGHEST_PROTOCOL - 1)
 
@@ -34,27 +37,25 @@ class _Hasher(cloudpickle.Pickler):  # type: ignore[misc]
         kind = type(obj)
         if kind is str:
             # Which equal strings are one object differs from run to run.
-            return obj.encode(errors="surrogatepass") + b"\0\0"
+            return obj.encode(errors="surrogatepass")
         if kind is set or kind is frozenset:
-            if all(type(item) in (str, bytes, int, float) for item in obj):
-                return ascii(sorted(map(repr, obj)))
-            return ascii(sorted(self._shallow_hash(item) for item in obj))
+            # An item may lead back to its set.
+            items = () if id(obj) in self._outer_sets else obj
+            return ascii(
+                sorted(self._hash_of(item, id(obj)) for item in items)
+            ).encode()
         return 0 if kind is Site else None
 
-    def _shallow_hash(self, item: object) -> str:
-        """An item of a set may lead back to the set."""
-        hasher = _Hasher(self._imports)
-        with contextlib.suppress(RecursionError):
-            hasher.dump(item)
-            return hasher.hash.hexdigest()
-        return type(item).__name__
+    def _hash_of(self, item: object, its_set: int) -> str:
+        if type(item) in (str, bytes, int, float):
+            return repr(item)
+        hasher = _Hasher(self._imports, (*self._outer_sets, its_set))
+        hasher.dump(item)
+        return hasher.hash.hexdigest()
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, types.CodeType):
-            steps = dis.get_instructions(obj)
-            self._imports.update(
-                it.argval for it in steps if it.opname == "IMPORT_NAME"
-            )
+            self._imports.update(_imports_of(obj, package=""))
             names = obj.co_names, obj.co_varnames, obj.co_freevars, obj.co_argcount
             handlers = getattr(obj, "co_exceptiontable", b"")
             return tuple, ((obj.co_code, obj.co_consts, names, handlers),)
@@ -73,33 +74,77 @@ def _is_random_name(value: object) -> bool:
     return isinstance(value, str) and _RANDOM_NAME.fullmatch(value) is not None
 
 
-def _own_module_files(imports: set[str]) -> list[str]:
-    """Those of the user's, which are pickled by name: loaded, or among `imports`."""
-    files = [
-        getattr(module, "__dict__", {}).get("__file__")
-        for module in list(sys.modules.values())
-        if module is not sys.modules["__main__"]
-    ]
-    for name in imports - sys.modules.keys():
-        with contextlib.suppress(ImportError, ValueError):
-            spec = importlib.util.find_spec(name.partition(".")[0])
-            files.append(spec and spec.origin)
-            for folder in (spec and spec.submodule_search_locations) or ():
-                files.append(os.path.join(folder, *name.split(".")[1:]) + ".py")
-    standard = sysconfig.get_path("stdlib") + os.sep
-    return sorted(
-        file
-        for file in set(filter(lambda file: isinstance(file, str), files))
-        if file and not (file.startswith(standard) or Site.is_ours(file))
-        if not re.search("/(site|dist)-packages/", file) and os.path.isfile(file)
+def _imports_of(code: types.CodeType, package: str) -> Iterator[str]:
+    """All that they might be: any import may be relative, and any name a module."""
+    starts = ["", *(package[: it.end()] for it in re.finditer(r"\.", package))]
+    module = ""
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            module = step.argval
+            yield from (start + module for start in starts)
+        elif step.opname == "IMPORT_FROM":
+            name = f"{module}.{step.argval}".lstrip(".")
+            yield from (start + name for start in starts)
+        elif isinstance(step.argval, types.CodeType):
+            yield from _imports_of(step.argval, package)
+
+
+def _files_of(name: str) -> Iterator[tuple[str, str]]:
+    """The module and the packages above it, each with its file. It imports none."""
+    folders, found = None, ""
+    for part in filter(None, name.split(".")):
+        spec = importlib.machinery.PathFinder.find_spec(part, folders)
+        if spec is None:
+            return
+        found += f"{part}."
+        if spec.origin:
+            yield found, spec.origin
+        folders = list(spec.submodule_search_locations or ())
+
+
+def _is_own(file: object) -> bool:
+    return (
+        isinstance(file, str)
+        and not file.startswith(_STANDARD_LIBRARY)
+        and not re.search("/(site|dist)-packages/", file)
+        and not Site.is_ours(file)
+        and os.path.isfile(file)
     )
+
+
+def _own_modules(imports: set[str]) -> dict[str, bytes]:
+    """The user's files, which travel by name: those loaded, and their imports."""
+    waiting = [found for name in imports for found in _files_of(name)]
+    for name, module in list(sys.modules.items()):
+        if module is not sys.modules["__main__"]:
+            waiting.append(
+                (f"{name}.", getattr(module, "__dict__", {}).get("__file__", ""))
+            )
+    contents: dict[str, bytes] = {}
+    for package, path in waiting:
+        if not _is_own(path) or os.path.abspath(path) in contents:
+            continue
+        with open(path, "rb") as file:
+            source = contents[os.path.abspath(path)] = file.read()
+        try:
+            code = compile(source, path, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError):
+            continue  # Such as an extension module.
+        for name in set(_imports_of(code, package)) - imports:
+            imports.add(name)
+            waiting += _files_of(name)
+    return contents
 
 
 def fingerprint(steps: list[Step]) -> str:
     imports: set[str] = set()
     hasher = _Hasher(imports)
-    hasher.dump((_ENCODINGS_VERSION, steps))
-    for path in _own_module_files(imports):
-        with open(path, "rb") as file:
-            hasher.hash.update(file.read())
+    context = decimal_context()
+    rounding = (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN")
+    hasher.dump((_ENCODINGS_VERSION, steps, rounding))
+    for _, source in sorted(_own_modules(imports).items()):
+        hasher.hash.update(source)
+        # A module that reads the command line does so again in each worker.
+        if re.search(rb"argv|parse_(known_)?args", source):
+            hasher.dump(sys.argv[1:])
     return hasher.hash.hexdigest()

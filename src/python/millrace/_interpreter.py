@@ -1,4 +1,4 @@
-"""The interpreter that a worker starts, and the same within the caller for workers=0."""
+"""Runs tasks: in the interpreter that a worker starts, or with workers=0 the caller."""
 
 import functools
 import heapq
@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from millrace import _counters, _errors, _native
+from millrace import _counters, _errors, _native, _randomness
 from millrace._large_group import LargeGroup
 from millrace._plan import Operation, Step
 from millrace._sources import Files, Units
@@ -46,7 +46,7 @@ class Task:
     """What the extension module needs to run one; see task.cc."""
 
     def __init__(self, steps: list[Step], cells: list[str], server: "Server") -> None:
-        self.spill_dir, number, phase, index, skips, rows, choice, sink = cells
+        self.spill_dir, number, turn, phase, index, skips, rows, choice, sink = cells
         step = steps[int(number)]
         self._server = server
         self._source = source = step.source
@@ -55,6 +55,7 @@ class Task:
             int(rows), int(rows) if choice == "asked" else _TSV, sink == "pairs"
         )
         self.is_reduce = phase == "reduce"
+        _randomness.reseed(int(number), int(turn), self.is_reduce, int(index))
         chain = step.tail if self.is_reduce else step.head
         self.operations = tuple(map(self._prepare, chain))
         self.own_records: Iterable[Any] | None = None
@@ -78,6 +79,7 @@ class Task:
     ) -> tuple[bytes, bytes, bool]:
         """A fault's message, what it was at, and whether to try again."""
         may_retry = self._server.may_retry(error)
+        may_retry &= not isinstance(error, _errors.Refusal)
         site = self._source and self._source.site
         if operation >= 0:
             site = self.operations[operation].site
@@ -144,10 +146,15 @@ def _flush() -> None:
             stream.flush()
 
 
+def _refuse_to_stop(*_: object, **__: object) -> None:
+    raise _errors.Refusal("breakpoint() needs `with millrace.options(workers=0):`")
+
+
 def main() -> None:
     import faulthandler
 
     faulthandler.enable()
+    sys.breakpointhook = _refuse_to_stop
     # The user's code, and what it starts, must not get at the worker's pipes.
     from_worker = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

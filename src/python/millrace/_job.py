@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import os
+import pickle
 import re
 import struct
 import sys
@@ -13,11 +14,11 @@ from millrace import _counters, _errors, _native, _options
 from millrace._command_line import arguments_of
 from millrace._engine import Engine
 from millrace._plan import Step
-from millrace._sources import Units
+from millrace._sources import Files, Units
 
 _BLOCK_SIZE = struct.Struct("Q")
 _ONE_FILE = re.compile(
-    r".*\.(csv|tsv|tab|psv|jsonl?|ndjson|txt|log|gz|zst|bz2|xz|lz4|zip)", re.IGNORECASE
+    r".*\.(csv|tsv|tab|psv|jsonl?|ndjson|txt|log|gz|zst|bz2|xz|lz4)", re.IGNORECASE
 )
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
@@ -36,11 +37,20 @@ class Job:
     def write(self, path: str) -> None:
         if path == "-":
             path = "./-"
-        if re.search(r"\.(parquet|xlsx?|feather|arrow)$", path, re.IGNORECASE):
+        if re.search(r"\.(parquet|xlsx?|feather|arrow|zip)$", path, re.IGNORECASE):
             raise ValueError(f"{path}: write() makes text, CSV, TSV or JSON lines")
         is_file = _ONE_FILE.fullmatch(path) and not os.path.isdir(path)
         output = ["--output-file" if is_file else "-o", os.path.expanduser(path)]
         collections.deque(self._run(output, self._options, is_resumable=True), 0)
+
+    def can_read_a_share(self) -> bool:
+        """A pipe can be read only once."""
+        first = self._steps[0]
+        paths = first.source.paths if isinstance(first.source, Files) else []
+        are_stored = all(os.path.isfile(it) or os.path.isdir(it) for it in paths)
+        return (
+            len(self._steps) == 1 and not first.tail and are_stored and "-" not in paths
+        )
 
     def blocks(self, share: int | None = None) -> Iterator[list[Any]]:
         """The result. With a `share`, that of the start of the input."""
@@ -112,20 +122,20 @@ class Job:
                 self._steps, options, self._fingerprint(is_resumable), share
             )
             engine = Engine(bool(options.get("quiet")), interpreter)
-            _counters.totals.clear()
+            _counters.totals = {}
             chunks = engine.run(output + arguments, code, environment)
             stack.callback(chunks.close)
             for chunk in chunks:
-                _counters.totals.update(engine.report.get("counters", {}))
+                _counters.totals = engine.report.get("counters")
                 yield chunk
 
         if engine.error:
-            sites = [step.source and step.source.site for step in self._steps]
+            sites = [it.source.site if it.source else None for it in self._steps]
             error = _errors.from_message(engine.error, sites)
             if interpreter and interpreter.last_error and "[raised " in engine.error:
                 raise _with_note(interpreter.last_error, error)
             raise error
-        _counters.totals.update(engine.report.get("counters", {}))
+        _counters.totals = engine.report.get("counters")
         if skipped := engine.report.get("skipped_records"):
             engine.warn(f"bad records were left out: {skipped:,}")
         source = self._steps[0].source
@@ -139,7 +149,7 @@ class Job:
             from millrace._fingerprint import fingerprint
 
             # With workers=0, a function need not be fit to pickle.
-            with contextlib.suppress(TypeError, ValueError, RecursionError):
+            with contextlib.suppress(TypeError, ValueError, pickle.PicklingError):
                 return fingerprint(self._steps)
         return os.urandom(16).hex()
 

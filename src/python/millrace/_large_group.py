@@ -9,6 +9,73 @@ from typing import Any, ClassVar
 from millrace import _native
 
 
+class _Blocks:
+    """Lists of values in a scratch file. What the user changes in a value is kept.
+
+    So a list is saved again when it goes out of use, and any of its values that the
+    user still refers to stays in memory, to stand in for its saved copy.
+    """
+
+    def __init__(self, folder: str) -> None:
+        import tempfile
+
+        with tempfile.TemporaryFile(dir=folder) as file:
+            self._file = os.dup(file.fileno())
+        self._places: list[tuple[int, int]] = []  # Each block's size and offset.
+        self._open: dict[int, list[Any]] = {}
+        self._shared: dict[int, dict[int, Any]] = {}
+        self._most_shared = 4
+
+    def __del__(self) -> None:
+        if "_file" in vars(self):
+            os.close(self._file)
+
+    def add(self, cells: bytes) -> None:
+        self._places.append(self._write(cells))
+
+    def copy_of(self, index: int) -> list[Any]:
+        LargeGroup.on_read()
+        return _native.decode(os.pread(self._file, *self._places[index]))
+
+    def get(self, index: int) -> list[Any]:
+        if index not in self._open:
+            for other in list(self._open):
+                self._close(other)
+            # The user may have let go of some by now.
+            if len(self._shared) > self._most_shared:
+                for other in list(self._shared):
+                    self._open[other] = self._read(other)
+                    self._close(other)
+                self._most_shared = 4 + 2 * len(self._shared)
+            values = self._read(index)
+            if _native.are_frozen(values):
+                return values
+            self._open[index] = values
+        return self._open[index]
+
+    def _write(self, cells: bytes) -> tuple[int, int]:
+        offset = os.fstat(self._file).st_size
+        with open(self._file, "ab", closefd=False) as file:
+            file.write(cells)
+        return len(cells), offset
+
+    def _read(self, index: int) -> list[Any]:
+        values = self.copy_of(index)
+        for place, value in self._shared.pop(index, {}).items():
+            values[place] = value
+        return values
+
+    def _close(self, index: int) -> None:
+        shared = _native.shared_values(self._open, index)
+        if shared is None:
+            return
+        if shared:
+            self._shared[index] = shared
+        cells = _native.encode(self._open.pop(index))
+        if cells != os.pread(self._file, *self._places[index]):
+            self._places[index] = self._write(cells)
+
+
 class LargeGroup(Sequence[Any]):
     """Acts as a list, but keeps its values in a scratch file.
 
@@ -19,30 +86,20 @@ class LargeGroup(Sequence[Any]):
     on_read: ClassVar[Callable[[], None]] = staticmethod(lambda: None)
 
     def __init__(self, folder: str) -> None:
-        import tempfile
-
-        with tempfile.TemporaryFile(dir=folder) as file:
-            self._file = os.dup(file.fileno())
-        # Where each block starts, and where the last ends, in bytes and in values.
-        self._offsets = [0]
-        self._starts = [0]
+        self._blocks = _Blocks(folder)
+        self._starts = [0]  # Of each block among the values, and then their count.
         self._last_read: tuple[int, list[Any]] = (-1, [])
         self._loaded: list[Any] | None = None
 
-    def __del__(self) -> None:
-        if "_file" in vars(self):
-            os.close(self._file)
-
     def _add_block(self, cells: bytes, count: int) -> None:
-        with open(self._file, "ab", closefd=False) as file:
-            file.write(cells)
-        self._offsets.append(self._offsets[-1] + len(cells))
+        self._blocks.add(cells)
         self._starts.append(self._starts[-1] + count)
 
-    def _block(self, index: int) -> list[Any]:
-        LargeGroup.on_read()
-        start, end = self._offsets[index : index + 2]
-        return _native.decode(os.pread(self._file, end - start, start))
+    def _all_of(self, block: Callable[[int], list[Any]]) -> Iterator[Any]:
+        return itertools.chain.from_iterable(map(block, range(len(self._starts) - 1)))
+
+    def _copies(self) -> Iterator[Any]:
+        return self._all_of(self._blocks.copy_of)
 
     def _load(self) -> list[Any]:
         if self._loaded is None:
@@ -55,8 +112,7 @@ class LargeGroup(Sequence[Any]):
     def __iter__(self) -> Iterator[Any]:
         if self._loaded is not None:
             return iter(self._loaded)
-        blocks = map(self._block, range(len(self._starts) - 1))
-        return itertools.chain.from_iterable(blocks)
+        return self._all_of(self._blocks.get)
 
     def __getitem__(self, index: Any) -> Any:
         if self._loaded is not None:
@@ -66,7 +122,7 @@ class LargeGroup(Sequence[Any]):
             return [self[i] for i in place]
         block = bisect.bisect(self._starts, place) - 1
         if self._last_read[0] != block:
-            self._last_read = block, self._block(block)
+            self._last_read = block, self._blocks.get(block)
         return self._last_read[1][place - self._starts[block]]
 
     def __setitem__(self, index: Any, value: Any) -> None:

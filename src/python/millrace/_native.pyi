@@ -27,6 +27,15 @@ def pulse(link: Link, /) -> None:
 def decode(block: bytes, /) -> list[Any]:
     """The values that a block of cells holds."""
 
+def encode(values: list[Any], /) -> bytes:
+    """The reverse."""
+
+def are_frozen(values: list[Any], /) -> bool:
+    """Whether nothing in them can change."""
+
+def shared_values(lists: dict[int, list[Any]], key: int, /) -> dict[int, Any] | None:
+    """By index, those of lists[key] that others can change. None if it is in use."""
+
 def copy(value: _T, /) -> _T:
     """As if it had been through a shuffle."""
 

@@ -1,5 +1,6 @@
 """The options of jobs, and their spelling for mrrun."""
 
+import contextlib
 import contextvars
 import os
 from collections.abc import Mapping
@@ -21,19 +22,30 @@ FLAGS = {
     *("header", "no_quotes", "keep_totals"),
 }
 
-_current: contextvars.ContextVar[dict[str, Any]] = contextvars.ContextVar("options")
+
+class _Layer:
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.options = options
+
+
+# Layers of options, of which later ones win: those of all threads, and those from
+# within `with` statements.
+_lasting: list[_Layer] = []
+_scoped: contextvars.ContextVar[list[_Layer]] = contextvars.ContextVar("options")
 
 
 def current() -> dict[str, Any]:
-    return _current.get({})
+    layers = _lasting + _scoped.get([])
+    return {name: value for layer in layers for name, value in layer.options.items()}
 
 
 def checked(given: Mapping[str, Any], known: set[str], function: str) -> dict[str, Any]:
     for name in given:
         if name not in known:
-            raise TypeError(
-                f"{function}() has no option {name!r}; it has {', '.join(sorted(known))}"
-            )
+            names = ", ".join(sorted(known))
+            raise TypeError(f"{function}() has no option {name!r}; it has {names}")
+        if name in FLAGS and not isinstance(given[name], bool):
+            raise TypeError(f"{name} is True or False, not {given[name]!r}")
     return dict(given)
 
 
@@ -66,10 +78,15 @@ class options:
     """
 
     def __init__(self, **given: Any) -> None:
-        self._token = _current.set(current() | checked(given, ALL, "options"))
+        # Whether a `with` follows is not known yet. If so, it takes this back.
+        self._layer = _Layer(checked(given, ALL, "options"))
+        self._added_to = _scoped.get(_lasting)
+        self._added_to.append(self._layer)
 
     def __enter__(self) -> None:
-        pass
+        with contextlib.suppress(ValueError):  # It is entered for the second time.
+            self._added_to.remove(self._layer)
+        self._token = _scoped.set([*_scoped.get([]), self._layer])
 
     def __exit__(self, *_: object) -> None:
-        _current.reset(self._token)
+        _scoped.reset(self._token)

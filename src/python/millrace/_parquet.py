@@ -6,6 +6,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from millrace import _native
 from millrace._errors import JobError
@@ -63,17 +64,35 @@ def _column_of(name: str, batch: Any) -> Any:
     return compute.struct_field(batch.column(outer), inner)
 
 
+def _folder_columns(path: str, file: Any) -> dict[str, str | None]:
+    """Writers keep the columns that they partition by in names such as city=Lyon/."""
+    folders = (it.partition("=") for it in os.path.dirname(path).split(os.sep))
+    return {
+        unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, equals, value in folders
+        if equals and unquote(name) not in file.schema_arrow.names
+    }
+
+
 class Parquet(Units):
     def __init__(self, files: Files) -> None:
         super().__init__(files.site)
         self._files = files
         self._groups: list[tuple[str, tuple[int, int], int]] = []
-        paths = (path for named in files.paths for path in files_under(named))
-        for path in dict.fromkeys(paths):
+        if files.options.keys() & {"include", "exclude"}:
+            raise ValueError(
+                "choose Parquet files with a pattern, not include or exclude"
+            )
+        paths: dict[str, str] = {}
+        for path in itertools.chain.from_iterable(map(files_under, files.paths)):
+            paths.setdefault(os.path.realpath(path), path)
+        for path in paths.values():
             stamp = _stamp(path)
             try:
                 file = _open(path)
-                for name, _ in files.fields:
+                for name in (
+                    dict(files.fields).keys() - _folder_columns(path, file).keys()
+                ):
                     _path_of(name, file.schema_arrow)
             except (OSError, ValueError) as error:
                 raise JobError(f"{path}: {error}\n  for {self.site}") from None
@@ -90,23 +109,33 @@ class Parquet(Units):
         self, path: str, stamp: tuple[int, int], group: int
     ) -> Iterator[Iterable[Any]]:
         files = self._files
-        names = None if files.keeps_whole_rows else [name for name, _ in files.fields]
-        for batch in _open(path).iter_batches(
-            _BATCH_ROWS, [group], names, use_threads=False
+        file = _open(path)
+        constants = _folder_columns(path, file)
+        names = [name for name, _ in files.fields if name not in constants]
+        columns = None if files.keeps_whole_rows else names
+        for batch in file.iter_batches(
+            _BATCH_ROWS, [group], columns, use_threads=False
         ):
             if _stamp(path) != stamp:
                 raise OSError(f"{path} has changed since the job started")
-            rows = self._rows(batch)
+            rows = self._rows(batch, constants)
             yield zip(itertools.repeat(path), rows) if files.with_source else rows
 
-    def _rows(self, batch: Any) -> Iterable[dict[str, Any]]:
+    def _rows(
+        self, batch: Any, constants: dict[str, str | None]
+    ) -> Iterable[dict[str, Any]]:
+        repeated = {name: [it] * batch.num_rows for name, it in constants.items()}
         columns = {}
         if self._files.keeps_whole_rows:
             lists = map(_as_list, batch.columns)
-            columns = dict(zip(batch.schema.names, lists, strict=True))
+            columns = dict(zip(batch.schema.names, lists, strict=True)) | repeated
         nested: dict[str, list[Any]] = {}
         for name, kind in self._files.fields:
-            values = _as_list(_column_of(name, batch))
+            values = (
+                repeated[name]
+                if name in repeated
+                else _as_list(_column_of(name, batch))
+            )
             if kind is not None:
                 values = [convert_value(name, kind, value) for value in values]
             is_nested = self._files.keeps_whole_rows and name not in columns

@@ -11,26 +11,38 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-import cloudpickle
-
+from millrace import _pickling, _randomness
 from millrace._plan import Site, Step
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the classes of the script, and source code that is in no file."""
+class _Pickler(_pickling.Pickler):
+    """Notes what `load` must know of the things that it pickles."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.classes: dict[str, type] = {}
-        self.sources: dict[str, list[str]] = {}
+        self.sources: dict[str, list[str]] = {}  # Those that are in no file.
+        self.generators: list[Any] = []
 
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, type) and obj.__module__ == "__main__":
-            if getattr(sys.modules["__main__"], obj.__name__, None) is obj:
-                self.classes[obj.__name__] = obj
-        elif isinstance(obj, types.CodeType) and not os.path.isfile(obj.co_filename):
-            self.sources[obj.co_filename] = linecache.getlines(obj.co_filename)
+        if isinstance(obj, type):
+            if name := _pickling.name_class(obj):
+                self.classes[name] = obj
+        elif isinstance(obj, types.CodeType):
+            if not os.path.isfile(obj.co_filename):
+                self.sources[obj.co_filename] = linecache.getlines(obj.co_filename)
+        elif _randomness.is_generator(obj):
+            self.generators.append(obj)
         return super().reducer_override(obj)
+
+
+def decimal_context() -> Any:
+    """The caller's, as it decides how numbers are rounded. None if it has none."""
+    if "decimal" not in sys.modules:
+        return None
+    context = sys.modules["decimal"].getcontext().copy()
+    context.clear_flags()
+    return context
 
 
 def dump(steps: list[Step]) -> bytes:
@@ -38,10 +50,17 @@ def dump(steps: list[Step]) -> bytes:
     pickle.dump(([os.path.abspath(it) for it in sys.path], sys.argv), file)
     pickler = _Pickler(file)
     try:
+        # A generator that is a record is used once, so it keeps its state.
+        pickler.dump([step.source for step in steps])
+        pickler.generators = []
         pickler.dump(steps)
     except Exception as error:
         raise pickle.PicklingError(_explain(steps, error)) from None
-    pickler.dump((dict(pickler.classes), dict(pickler.sources)))
+    main = vars(sys.modules["__main__"])
+    classes = dict(pickler.classes)
+    in_main = {name for name, it in classes.items() if main.get(it.__name__) is it}
+    notes = dict(pickler.sources), list(pickler.generators), decimal_context()
+    pickler.dump((classes, in_main, *notes))
     return file.getvalue()
 
 
@@ -51,10 +70,13 @@ def load(path: str) -> list[Step]:
     with open(path, "rb") as file:
         sys.path[:], sys.argv[:] = pickle.load(file)
         unpickler = pickle.Unpickler(file)
+        unpickler.load()
         steps: list[Step] = unpickler.load()
-        classes, sources = unpickler.load()
-    # Their instances can then be pickled by name, which the caller knows too.
-    vars(sys.modules["__main__"]).update(classes)
+        classes, in_main, sources, generators, context = unpickler.load()
+    _pickling.adopt_classes(classes, in_main)
+    _randomness.adopt(generators)
+    if context:
+        sys.modules["decimal"].setcontext(context)
     for name, lines in sources.items():
         linecache.cache[name] = (0, None, lines, name)
     gc.freeze()
@@ -63,7 +85,7 @@ def load(path: str) -> list[Step]:
 
 def _can_pickle(value: object) -> bool:
     try:
-        cloudpickle.dumps(value)
+        _pickling.Pickler(io.BytesIO()).dump(value)
     except Exception:
         return False
     return True

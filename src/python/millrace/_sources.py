@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from millrace import _native, _options
 from millrace._plan import Site
+
+# What the engine's walks leave out: hidden files, and the markers of jobs.
+_LEFT_OUT = re.compile(
+    r"\.|_(started|committed)_"
+    r"|_(SUCCESS|SKIPPED|temporary|delta_log|(spark_|common_)?metadata)$"
+)
 
 Converter = Callable[[Any], Any]
 
@@ -101,19 +108,25 @@ def _expand(path: str) -> list[str]:
     path = os.path.expanduser(path)
     if path == "-" or os.path.lexists(path):
         return [path]
-    found = sorted(glob.glob(path, recursive=True))
+    named = path.split(os.sep)
+    found = [
+        match
+        for match in sorted(glob.glob(path, recursive=True))
+        if not any(
+            _LEFT_OUT.match(it) and it not in named for it in match.split(os.sep)
+        )
+    ]
     if not found:
         raise FileNotFoundError(errno.ENOENT, "No file has or matches the name", path)
     return found
 
 
 def files_under(path: str) -> Iterator[str]:
-    """Without the hidden ones, as in the engine's walks."""
     if not os.path.isdir(path):
         yield path
         return
     for name in sorted(os.listdir(path)):
-        if name[0] not in "._":
+        if not _LEFT_OUT.match(name):
             yield from files_under(os.path.join(path, name))
 
 

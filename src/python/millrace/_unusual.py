@@ -1,5 +1,6 @@
 """The rare cases of keys, values and cells, which the extension module leaves to us."""
 
+import enum
 import math
 import numbers
 import pickle
@@ -7,10 +8,12 @@ import sys
 from collections.abc import Mapping, Set
 from typing import Any
 
+from millrace._errors import Refusal as Refusal
 from millrace._errors import brief
 from millrace._large_group import LargeGroup as LargeGroup
 
 unpickle_value = pickle.loads
+EnumMeta = enum.EnumMeta
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -25,15 +28,34 @@ def pickle_value(value: object) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):
-        import cloudpickle
+        from millrace._pickling import dump_value
 
-        return bytes(cloudpickle.dumps(value))
+        return dump_value(value)
 
 
 def as_pair(record: object) -> tuple[Any, Any]:
     if not isinstance(record, tuple | list) or len(record) != 2:
         raise TypeError(f"expected a (key, value) pair, not {brief(record)}")
     return record[0], record[1]
+
+
+def records_of(collection: Any) -> Any:
+    """A loop over a table would give its columns' names."""
+    if _is(collection, "pandas", "DataFrame"):
+        return collection.to_dict("records")
+    if _is(collection, "polars", "DataFrame"):
+        return collection.to_dicts()
+    if _is(collection, "pyarrow", "Table") or _is(collection, "pyarrow", "RecordBatch"):
+        return collection.to_pylist()
+    return collection
+
+
+def records_of_batch(result: object) -> Any:
+    if isinstance(result, Mapping | str):
+        raise TypeError(
+            f"expected records, such as a list of them, not {brief(result)}"
+        )
+    return records_of(result)
 
 
 # Keys; see key_codec.cc.
@@ -89,9 +111,10 @@ def plain_key(key: Any) -> Any:
         return _fraction_key(*key.as_integer_ratio()) if key.is_finite() else float(key)
     if isinstance(key, numbers.Real) and not is_time:
         return float(key)
+    hint = "; its isoformat() would do" if hasattr(key, "isoformat") else ""
     raise TypeError(
         "a key is None, a number, a str, bytes or a tuple of them,"
-        f" not the {type(key).__name__} {brief(key)}"
+        f" not the {type(key).__name__} {brief(key)}{hint}"
     )
 
 
@@ -107,6 +130,8 @@ def convert(name: str, kind: Any, value: object) -> Any:
     try:
         return None if value is None else kind(value)
     except ValueError as error:
+        if value == "":
+            return None
         raise ValueError(f"the field {name!r} holds {brief(value)}: {error}") from error
 
 
@@ -175,10 +200,40 @@ def json_scalar(value: object) -> str:
     return json.dumps(value)
 
 
-def is_container(value: object) -> bool:
-    return isinstance(value, tuple | Set | Mapping | LargeGroup) or _is(
-        value, "numpy", "ndarray"
-    )
+def _is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas and (value is pandas.NA or value is pandas.NaT):
+        return True
+    return _is(value, "numpy", "datetime64") and bool(value != value)
+
+
+def plain_record(record: Any) -> Any:
+    """A dict of what has named fields, and a list of what has cells."""
+    if isinstance(record, Mapping):
+        return dict(record)
+    if isinstance(record, tuple) and hasattr(record, "_asdict"):
+        return record._asdict()
+    if hasattr(type(record), "__dataclass_fields__"):
+        import dataclasses
+
+        return {it.name: getattr(record, it.name) for it in dataclasses.fields(record)}
+    if isinstance(record, LargeGroup) or (
+        _is(record, "numpy", "ndarray") and record.ndim
+    ):
+        return list(record)
+    return record
+
+
+def plain_cell(value: Any) -> Any:
+    """None, a str, a list or a dict."""
+    if _is_missing(value):
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    plain = plain_record(value)
+    if isinstance(plain, tuple | Set):
+        return list(plain)
+    return plain if isinstance(plain, dict | list) else str(value)
 
 
 def plain_json(value: Any) -> Any:
@@ -190,9 +245,11 @@ def plain_json(value: Any) -> Any:
         # 1e999 is read back as infinity.
         text = text.lower().replace("infinity", "1e999").replace("inf", "1e999")
         return b"null" if "nan" in text else text.encode()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Set | LargeGroup):
+    if _is_missing(value):
+        return None
+    if (plain := plain_record(value)) is not value:
+        return plain
+    if isinstance(value, Set | tuple | list):
         return list(value)
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
@@ -207,8 +264,4 @@ def plain_json(value: Any) -> Any:
     if hasattr(value, "tolist"):
         plain = value.tolist()
         return plain_json(plain) if isinstance(plain, bytes) else plain
-    if hasattr(value, "__dataclass_fields__"):
-        import dataclasses
-
-        return {it.name: getattr(value, it.name) for it in dataclasses.fields(value)}
     raise TypeError(f"JSON cannot hold the {type(value).__name__} {brief(value)}")

@@ -77,14 +77,20 @@ uint32_t FindFieldKind(std::span<const HeadRow> rows, size_t column) {
          (has_comma && !has_point ? 0 : MR_FIELD_DOUBT_COMMA);
 }
 
-// As in `a, b, c`.
+// As in `a, b, c`. A cell that needed quotes may have none before them.
 bool HasSpaces(std::span<const HeadRow> rows) {
-  return rows[0].cells.size() > 1 && rows[0].filled > 1 &&
-         std::ranges::all_of(rows, [](const HeadRow& row) {
-           return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                              [](const std::string& cell) {
-                                return cell.empty() || cell[0] == ' ';
-                              });
+  const auto is_spaced = [](const std::string& cell) {
+    return cell.empty() || cell[0] == ' ';
+  };
+  const auto fits = [&](const std::string& cell) {
+    return is_spaced(cell) ||
+           cell.find_first_of(",;|\t\"\r\n") != std::string::npos;
+  };
+  const std::vector<std::string>& header = rows[0].cells;
+  return header.size() > 1 && rows[0].filled > 1 &&
+         std::all_of(header.begin() + 1, header.end(), is_spaced) &&
+         std::ranges::all_of(rows, [&](const HeadRow& row) {
+           return std::all_of(row.cells.begin() + 1, row.cells.end(), fits);
          });
 }
 

@@ -101,7 +101,14 @@ void RowReader::AddSightings(Success& success) const {
       const WantedField& wanted = wanted_[i];
       const bool is_seen = input.plan.seen[i] != 0;
       if (wanted.kind != WantedField::Kind::kField || !wanted.IsFor(number) ||
-          !wanted.must_occur || (!is_seen && input.first_json.empty())) {
+          (!is_seen && input.first_json.empty())) {
+        continue;
+      }
+      if (!wanted.must_occur) {
+        if (!is_seen)
+          success.add_warnings(
+              fmt::format("no line so far has the field {}; {}",
+                          Quoted(wanted.names[0]), input.first_json));
         continue;
       }
       Sighting& sighting = *success.add_sightings();

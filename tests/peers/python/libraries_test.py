@@ -40,6 +40,33 @@ class LibraryTest(Case):
         )
         self.assertSame(mr.read("o.jsonl").collect(), [{"a": 0.5, "b": [0, 1]}])
 
+    def test_data_frames_give_their_rows(self):
+        frame = pandas.DataFrame(
+            {"day": pandas.to_datetime(["2020-01-02", None]), "n": [1, 2]}
+        )
+        rows = mr.from_items(frame).map_batches(
+            lambda it: pandas.DataFrame(it).assign(c=pandas.NA)
+        )
+        rows.write("o.csv")
+        with open("o.csv") as file:
+            self.assertEqual(file.read(), "day,n,c\n2020-01-02 00:00:00,1,\n,2,\n")
+
+    def test_each_task_draws_its_own_random_numbers(self):
+        for draw in numpy.random.default_rng().random, numpy.random.RandomState(1).rand:
+            numbers = mr.from_items(range(500)).map(lambda _, draw=draw: draw())
+            self.assertEqual(numbers.distinct().count(), 500)
+
+    def test_parquet_keeps_the_columns_of_its_folders(self):
+        pandas.DataFrame({"n": [1, 2], "c": ["a/b", "7"]}).to_parquet(
+            "in", partition_cols=["c"]
+        )
+        self.assertEqual(
+            mr.read("in").collect(), [{"n": 2, "c": "7"}, {"n": 1, "c": "a/b"}]
+        )
+        self.assertEqual(
+            mr.read("in", "./in", fields=["c"]).collect(), [{"c": "7"}, {"c": "a/b"}]
+        )
+
     def test_parquet(self):
         rows = [
             {
