@@ -46,6 +46,9 @@ class Program {
   virtual const ProgramIdentity& identity() const = 0;
   const Traits& traits() const { return identity().traits(); }
 
+  // A worker has joined the job, and tasks are likely to follow.
+  virtual void WarmUp(const StepSpec& /*spec*/) {}
+
   // `context` outlives the task. EndTask follows even if BeginTask fails.
   virtual absl::Status BeginTask(TaskContext& context) = 0;
   virtual void EndTask() = 0;

@@ -29,7 +29,11 @@ foreach(file ${files})
                      COMMAND ${CMAKE_COMMAND} -E copy ${file} ${package}/${name})
   list(APPEND copies ${package}/${name})
 endforeach()
-add_custom_target(python_package ALL DEPENDS ${copies})
+# Under PYTHONDONTWRITEBYTECODE, each job would otherwise compile them twice.
+add_custom_command(OUTPUT compiled DEPENDS ${copies} VERBATIM
+                   COMMAND Python::Interpreter -m compileall -fql ${package}
+                   COMMAND ${CMAKE_COMMAND} -E touch compiled)
+add_custom_target(python_package ALL DEPENDS compiled)
 add_dependencies(python_package python_module mrrun)
 
 # In a wheel the prefix is the package's folder; see pyproject.toml.

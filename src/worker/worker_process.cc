@@ -121,6 +121,7 @@ class WorkerProcess {
       std::ranges::move(ChooseForm(*std::move(forms), spec),
                         std::back_inserter(steps_));
     }
+    steps_[0]->WarmUp(registration.steps(0));
     if (std::ssize(steps_) != registration.steps_size()) {
       return absl::FailedPreconditionError(
           "this worker and its coordinator are of different builds");

@@ -62,6 +62,13 @@ class PythonProgram final : public Program {
 
   const ProgramIdentity& identity() const override { return identity_; }
 
+  // Otherwise, in a small job, one worker's would start after another's.
+  void WarmUp(const StepSpec& spec) override {
+    if (SharedInterpreter() != nullptr) return;
+    if (auto started = Interpreter::Start(spec); started.ok())
+      SharedInterpreter() = *std::move(started);
+  }
+
   absl::Status BeginTask(TaskContext& context) override {
     context_ = &context;
     context.wanted = FieldsWantedBy(step());

@@ -7,8 +7,7 @@
 
 namespace millrace {
 
-// Its one or two parts. All the steps of a process share an interpreter, which
-// starts with the first task that needs one.
+// Its one or two parts. All the steps of a process share an interpreter.
 Programs MakePythonProgram(const PythonStep& step);
 
 }  // namespace millrace

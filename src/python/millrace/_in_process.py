@@ -48,8 +48,10 @@ class InProcess:
             # From now on the pipe ends when the relay does.
             os.close(self._kept_open)
             self._kept_open = -1
-            self._server = _OwnServer(self, self.from_worker, self._to_worker)
-            return True
+            # A job that has no task left may have ended by now.
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                self._server = _OwnServer(self, self.from_worker, self._to_worker)
+            return self._server is not None
         goes_on = self._server.serve_task()
         if self.stop:
             raise self.stop

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from millrace import _counters, _errors, _native, _randomness
+from millrace import _counters, _errors, _native, _randomness, _shipping
 from millrace._large_group import LargeGroup
 from millrace._plan import Operation, Step
 from millrace._sources import Files, Units
@@ -106,9 +106,7 @@ class Server:
             file.close()
 
     def load_steps(self, path: str) -> list[Step]:
-        from millrace._shipping import load
-
-        return load(path)
+        return _shipping.load(path)
 
     def may_retry(self, error: BaseException) -> bool:
         """Hears of each exception, before the worker does."""
