@@ -5,7 +5,6 @@
 #include <string>
 
 #include "millrace/row.h"
-#include "python/json_values.h"
 #include "python/value_codec.h"
 
 namespace millrace::python {
@@ -13,17 +12,6 @@ namespace {
 
 PyObject* TypeObject(PyTypeObject& type) {
   return reinterpret_cast<PyObject*>(&type);
-}
-
-Ref Unconverted(const wire::Cell& cell) {
-  switch (cell.kind & MR_FIELD_TYPE) {
-    case MR_FIELD_TEXT:
-      return MakeString(cell.bytes, kEscapeBytes);
-    case MR_FIELD_JSON:
-      return MakeJsonValue(cell.bytes);
-    default:
-      return Ref::To(Py_None);
-  }
 }
 
 template <typename Number>
@@ -97,8 +85,19 @@ Ref RecordMaker::MakeRecord(wire::CellReader& cells) {
   }
 }
 
-Ref RecordMaker::MakeRow(const wire::Cell* cells) const {
-  Ref row = shape_ == wire::kJsonRows  ? MakeJsonValue(cells++->bytes)
+Ref RecordMaker::Unconverted(const wire::Cell& cell) {
+  switch (cell.kind & MR_FIELD_TYPE) {
+    case MR_FIELD_TEXT:
+      return MakeString(cell.bytes, kEscapeBytes);
+    case MR_FIELD_JSON:
+      return json_.Make(cell.bytes);
+    default:
+      return Ref::To(Py_None);
+  }
+}
+
+Ref RecordMaker::MakeRow(const wire::Cell* cells) {
+  Ref row = shape_ == wire::kJsonRows  ? json_.Make(cells++->bytes)
             : shape_ == wire::kCsvRows ? Ref(PyDict_Copy(blank_row_.get()))
                                        : Ref(PyDict_New());
   for (const Ref& column : columns_) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "program/python/wire.h"
+#include "python/json_values.h"
 #include "python/objects.h"
 
 namespace millrace::python {
@@ -29,11 +30,13 @@ class RecordMaker {
   };
 
   Ref MakeRecord(wire::CellReader& cells);
-  Ref MakeRow(const wire::Cell* cells) const;
-  static Ref Convert(const Field& field, const wire::Cell& cell);
+  Ref MakeRow(const wire::Cell* cells);
+  Ref Unconverted(const wire::Cell& cell);
+  Ref Convert(const Field& field, const wire::Cell& cell);
 
   std::vector<Field> fields_;
   const bool with_source_;
+  JsonValues json_;
 
   // Of the batch.
   uint32_t shape_ = 0;

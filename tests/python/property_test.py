@@ -286,6 +286,30 @@ class FilePropertyTest(Case):
                 lines = Path("out.jsonl").read_bytes().splitlines()
                 self.assertSame(list(map(json.loads, lines)), rows)
 
+    def test_runs_of_alike_lines_and_their_numbers(self):
+        for seed in seeds(4):
+            rng = random.Random(seed)
+
+            def number(rng=rng):
+                digits = str(rng.randrange(10 ** rng.randint(1, 19)))
+                point = rng.randint(1, len(digits))
+                fraction = f".{digits[point:]}".rstrip(".")
+                return rng.choice(["", "-"]) + digits[:point] + fraction
+
+            lines = []
+            for _ in range(60):
+                # A key may come twice.
+                keys = rng.choices(
+                    ["a", "b", "ab", "\\u0061", "k" * 40], k=rng.randrange(5)
+                )
+                for _ in range(rng.choice([1, 40])):
+                    values = [number(), json.dumps(random_text(rng))]
+                    inner = ",".join(f'"{key}":{rng.choice(values)}' for key in keys)
+                    lines.append(f'{{{inner}{"," * bool(keys)}"in":[{{{inner}}}]}}')
+            found = mr.read(self.write("in.jsonl", "\n".join(lines)))
+            with self.subTest(seed=seed), mr.options(split_size="1M"):
+                self.assertSame(found.collect(), list(map(json.loads, lines)))
+
     def test_csv_is_read_and_written_as_csv_does(self):
         for seed in seeds(4):
             rng = random.Random(seed)
