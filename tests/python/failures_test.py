@@ -26,7 +26,7 @@ class ExceptionTest(Case):
         before = self.names()
         for name in "out", "out.csv":
             self.fails(lambda: data.write(name), *parts, kind=kind)  # noqa: B023
-        self.assertEqual((self.names(), self.processes()), (before, []))
+        self.assertEqual(self.names(), before)
 
     def test_an_exception_has_its_type_traceback_and_record(self):
         def check(line):

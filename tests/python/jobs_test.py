@@ -12,7 +12,7 @@ import resource
 import sys
 import unittest
 
-from cases import Case, mr
+from cases import Case, mr, wait_until
 
 
 @dataclasses.dataclass
@@ -22,6 +22,7 @@ class Visit:
 
 class JobTest(Case):
     def test_a_function_runs_once_for_each_record(self):
+        mr.options(workers=1)  # A second could start a copy of a slow task.
         calls = mr.counter("calls")
 
         def note(line):
@@ -38,6 +39,7 @@ class JobTest(Case):
         self.assertEqual(calls.value, 0)
 
     def test_streams_stay_apart(self):
+        mr.options(workers=1)
         noisy = mr.from_items([1]).map(
             lambda _: print("é") or print(2, file=sys.stderr)
         )
@@ -141,7 +143,7 @@ class JobTest(Case):
         records = iter(mr.read(self.numbers(500_000)))
         self.assertEqual(next(records), "0")
         del records
-        self.assertEqual(self.processes(), [])
+        wait_until(lambda: not self.processes())
 
     def test_without_workers_functions_run_here(self):
         seen = []

@@ -8,7 +8,7 @@ import sys
 import unittest
 from decimal import Decimal
 
-from cases import Case, mr  # isort: skip
+from cases import Case, mr, wait_until  # isort: skip
 import numpy
 import pandas
 import pyarrow
@@ -143,7 +143,7 @@ class NotebookTest(Case):
             "mr.from_items([999]).map(time.sleep).count()", interrupt_at_bar
         )
         self.assertIn("KeyboardInterrupt", shown)
-        self.assertEqual(len(self.processes()), 1)
+        wait_until(lambda: len(self.processes()) == 1)
 
 
 if __name__ == "__main__":
