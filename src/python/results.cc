@@ -54,7 +54,8 @@ class LineSpeller {
  public:
   explicit LineSpeller(PyObject* format)
       : rows_(PyLong_AsLong(At(format, 0))),
-        tuples_(PyLong_AsLong(At(format, 1))) {}
+        tuples_(PyLong_AsLong(At(format, 1))),
+        is_table_(At(format, 3) == Py_True) {}
 
   // Returns the record as a dict if it is a row.
   Ref Append(PyObject* record, wire::Buffer& out) const {
@@ -83,19 +84,29 @@ class LineSpeller {
     return {};
   }
 
-  static void Append(PyObject* record, PyObject* cells, uint32_t format,
-                     wire::Buffer& out) {
+  // In plain lines, a quote is only text.
+  static bool StaysInItsCell(PyObject* cell) {
+    return PyUnicode_Check(cell) &&
+           Utf8(cell, kEscapeBytes).view().find_first_of("\t\r\n") ==
+               std::string_view::npos;
+  }
+
+  void Append(PyObject* record, PyObject* cells, uint32_t format,
+              wire::Buffer& out) const {
     if (sdk::detail::IsJson(format)) return AppendJson(record, out);
     const std::string_view separator = sdk::detail::SeparatorOf(format);
+    const bool is_plain_line = !is_table_ && !PyDict_Check(record);
     bool is_first = true;
     ForEach(cells, [&](PyObject* cell) {
       if (!std::exchange(is_first, false)) out.append(separator);
+      if (is_plain_line && StaysInItsCell(cell)) return AppendText(cell, out);
       AppendCell(cell, separator, out);
     });
   }
 
   const uint32_t rows_;
   const uint32_t tuples_;
+  const bool is_table_;
 };
 
 class WriteText final : public BlockWriter {

@@ -141,7 +141,7 @@ class CrashTest(Case):
 
 
 SLOW_JOB = """
-import dataclasses, enum, os, time
+import dataclasses, enum, importlib, os, time
 import helper
 
 @dataclasses.dataclass(frozen=True)
@@ -163,7 +163,8 @@ def work(line):
         print(line, file=calls)
     while line == "1999" and not os.path.exists("go"):
         time.sleep(0.01)
-    one = helper.ONE * late.ONE * Kind.PLAIN.value
+    named = importlib.import_module("named")
+    one = helper.ONE * late.ONE * named.ONE * Kind.PLAIN.value
     return int(line) * {factor} * one + (line in SKIPPED)
 
 with mr.options(workers=1, reducers=1, split_size=999, resume={resume}):
@@ -177,7 +178,7 @@ class ResumeTest(Case):
         super().setUp()
         self.numbers(2000)
         self.write("late/__init__.py", "from .inner import ONE\n")
-        for module in "helper.py", "late/inner.py":
+        for module in "helper.py", "late/inner.py", "named.py":
             self.write(module, "ONE = 1\n")
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
@@ -203,7 +204,7 @@ class ResumeTest(Case):
         action = 'data.write("out")'
         self.kill_near_the_end(action, resume=False)
         self.assertRefused(action, factor=3)
-        for module in "helper.py", "late/inner.py":
+        for module in "helper.py", "late/inner.py", "named.py":
             self.write(module, "ONE = 2\n")
             self.assertRefused(action)
             self.write(module, "ONE = 1\n")

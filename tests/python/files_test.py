@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import datetime
+import enum
 import functools
 import gzip
 import math
@@ -142,6 +143,12 @@ class WriteTest(Case):
         self.assertEqual(self.written(records, "o.csv"), '5" disk\na b,1,x\ty\n7\n')
         self.assertEqual(self.written(records[1:], "o.jsonl"), '["a b",1,"x\\ty"]\n7\n')
         self.assertEqual(self.written([], "o.csv"), "")
+        self.assertEqual(self.written([('"a', 1)], "o.txt"), '"a\t1\n')
+        self.assertEqual(self.written([('"a', 1)], "o.tsv"), '"""a"\t1\n')
+
+    def test_nan_is_an_empty_cell_and_an_enum_is_its_value(self):
+        row = {"x": math.nan, "kind": enum.Enum("Kind", {"A": "a"}).A, "y": math.inf}
+        self.assertEqual(self.written([row], "o.csv"), "x,kind,y\n,a,inf\n")
 
     def test_records_with_named_fields_are_rows(self):
         for make in collections.namedtuple, dataclasses.make_dataclass:

@@ -203,6 +203,17 @@ class LargeGroupTest(Case):
         self.assertEqual(groups.map_values(probe).collect(), [(0, probe(expected))])
         self.assertEqual(groups.map_values(type).collect()[0][1].__name__, "LargeGroup")
 
+    def test_a_loop_sees_what_it_changes(self):
+        def visit(values):
+            for value in values:
+                if value == 5:
+                    values[7:] = [-1]
+                yield value
+
+        groups = mr.from_items([0]).flat_map(lambda _: ((0, n) for n in range(200_000)))
+        found = groups.group_by_key().flat_map(lambda it: visit(it[1])).collect()
+        self.assertEqual(found, [*range(7), -1])
+
     def test_changes_to_its_values_are_kept(self):
         def change(rows):
             kept = [row["tags"] for row in rows if row["n"] % 7000 == 0]

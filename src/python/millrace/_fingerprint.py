@@ -77,6 +77,8 @@ def _is_random_name(value: object) -> bool:
 def _imports_of(code: types.CodeType, package: str) -> Iterator[str]:
     """All that they might be: any import may be relative, and any name a module."""
     starts = ["", *(package[: it.end()] for it in re.finditer(r"\.", package))]
+    if {"import_module", "__import__"} & set(code.co_names):
+        yield from (it for it in code.co_consts if isinstance(it, str))
     module = ""
     for step in dis.get_instructions(code):
         if step.opname == "IMPORT_NAME":

@@ -25,6 +25,7 @@ class TextFormat(NamedTuple):
     of_dicts: int
     of_tuples: int
     is_for_row_writer: bool
+    is_asked_for: bool
 
 
 class _Top:
@@ -51,9 +52,9 @@ class Task:
         self._server = server
         self._source = source = step.source
         self._may_skip = int(skips) > 0
-        self._format = TextFormat(
-            int(rows), int(rows) if choice == "asked" else _TSV, sink == "pairs"
-        )
+        is_asked_for = choice == "asked"
+        of_tuples = int(rows) if is_asked_for else _TSV
+        self._format = TextFormat(int(rows), of_tuples, sink == "pairs", is_asked_for)
         self.is_reduce = phase == "reduce"
         _randomness.reseed(int(number), int(turn), self.is_reduce, int(index))
         chain = step.tail if self.is_reduce else step.head

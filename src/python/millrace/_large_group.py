@@ -110,9 +110,13 @@ class LargeGroup(Sequence[Any]):
         return self._starts[-1] if self._loaded is None else len(self._loaded)
 
     def __iter__(self) -> Iterator[Any]:
-        if self._loaded is not None:
-            return iter(self._loaded)
-        return self._all_of(self._blocks.get)
+        done = 0
+        for value in self._all_of(self._blocks.get) if self._loaded is None else ():
+            yield value
+            done += 1
+            if self._loaded is not None:  # The loop has changed the list.
+                break
+        yield from itertools.islice(self._loaded or (), done, None)
 
     def __getitem__(self, index: Any) -> Any:
         if self._loaded is not None:

@@ -32,7 +32,7 @@ def reseed(*task: int) -> None:
     for generator, drawn in _arrived:
         seed = [drawn >> 32, drawn & 0xFFFFFFFF, *task]
         if hasattr(generator, "random_raw"):
-            generator.state = type(generator)(seed).state
+            generator.__init__(seed)  # Unlike its state, this also decides spawn().
         elif hasattr(generator, "getrandbits"):
             generator.seed(repr(seed))
         else:

@@ -42,7 +42,10 @@ def as_pair(record: object) -> tuple[Any, Any]:
 def records_of(collection: Any) -> Any:
     """A loop over a table would give its columns' names."""
     if _is(collection, "pandas", "DataFrame"):
-        return collection.to_dict("records")
+        # A named index holds data, such as the keys of a groupby.
+        named = [it for it in collection.index.names if it is not None]
+        levels = [it for it in named if it not in collection.columns]
+        return collection.reset_index(levels).to_dict("records")
     if _is(collection, "polars", "DataFrame"):
         return collection.to_dicts()
     if _is(collection, "pyarrow", "Table") or _is(collection, "pyarrow", "RecordBatch"):
@@ -204,7 +207,8 @@ def _is_missing(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return True
-    return _is(value, "numpy", "datetime64") and bool(value != value)
+    may_be_nan = isinstance(value, numbers.Real) or _is(value, "numpy", "datetime64")
+    return may_be_nan and bool(value != value)
 
 
 def plain_record(record: Any) -> Any:
@@ -230,6 +234,8 @@ def plain_cell(value: Any) -> Any:
         return None
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
+    if isinstance(value, enum.Enum):
+        return plain_cell(value.value)
     plain = plain_record(value)
     if isinstance(plain, tuple | Set):
         return list(plain)
@@ -253,7 +259,7 @@ def plain_json(value: Any) -> Any:
         return list(value)
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
-    if _is(value, "enum", "Enum"):
+    if isinstance(value, enum.Enum):
         return (
             plain_json(value.value) if isinstance(value.value, bytes) else value.value
         )

@@ -51,6 +51,15 @@ class LibraryTest(Case):
         with open("o.csv") as file:
             self.assertEqual(file.read(), "day,n,c\n2020-01-02 00:00:00,1,\n,2,\n")
 
+    def test_a_named_index_is_kept(self):
+        sums = pandas.DataFrame({"k": ["a", "a"], "v": [1, 2]}).groupby("k").sum()
+        self.assertEqual(mr.from_items(sums).collect(), [{"k": "a", "v": 3}])
+
+    def test_spawned_generators_differ(self):
+        parent = numpy.random.default_rng(1)
+        numbers = mr.from_items(range(200)).map(lambda _: parent.spawn(1)[0].random())
+        self.assertEqual(numbers.distinct().count(), 200)
+
     def test_each_task_draws_its_own_random_numbers(self):
         for draw in numpy.random.default_rng().random, numpy.random.RandomState(1).rand:
             numbers = mr.from_items(range(500)).map(lambda _, draw=draw: draw())
