@@ -141,8 +141,9 @@ class OneFileTest(WritingCase):
         }.items():
             self.refused(SORT, cause, output=output, status=2)
         self.refused("--format csv wc a.csv", "--format is for rows")
+        (self.dir / "folder").mkdir()
         self.refused(
-            f"--overwrite {SORT}", "no regular file", output="--output-file /tmp"
+            f"--overwrite {SORT}", "no regular file", output="--output-file folder"
         )
 
     def test_a_kill_at_any_step(self):
