@@ -5,6 +5,9 @@
 #include <cstring>
 #include <string>
 
+#include "base/unaligned.h"
+#include "millrace/numbers.h"
+
 namespace millrace::python {
 namespace {
 
@@ -13,13 +16,13 @@ constexpr size_t kMostShapes = 256;
 constexpr size_t kMostSlots = 256;
 constexpr int kRepeatsForBlank = 16;
 
-bool IsDecimalDigit(char c) { return static_cast<unsigned char>(c - '0') < 10; }
+using sdk::detail::IsDigit;
 
 // Eight bytes at a time.
 const char* FindQuoteOrEscape(const char* at) {
   constexpr uint64_t kOnes = 0x0101010101010101;
   for (;; at += sizeof(uint64_t)) {
-    const auto word = wire::LoadPlain<uint64_t>(at);
+    const auto word = Load<uint64_t>(at);
     const uint64_t quotes = word ^ kOnes * '"';
     const uint64_t escapes = word ^ kOnes * '\\';
     const uint64_t found =
@@ -181,11 +184,10 @@ Ref JsonValues::TakeNumber() {
   const char* at = digits;
   uint64_t units = 0;
   double scale = 1;
-  for (; at < end_ && IsDecimalDigit(*at); ++at)
-    units = units * 10 + (*at - '0');
+  for (; at < end_ && IsDigit(*at); ++at) units = units * 10 + (*at - '0');
   const bool has_point = at < end_ && *at == '.';
   if (has_point) {
-    for (++at; at < end_ && IsDecimalDigit(*at); ++at, scale *= 10)
+    for (++at; at < end_ && IsDigit(*at); ++at, scale *= 10)
       units = units * 10 + (*at - '0');
   }
   const bool is_plain = at > digits && (at == end_ || (*at | 0x20) != 'e');

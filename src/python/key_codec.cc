@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "base/unaligned.h"
 #include "python/value_codec.h"
 
 namespace millrace::python {
@@ -70,7 +71,7 @@ void PutFraction(double number, wire::Buffer& out) {
 }
 
 double TakeFraction(const char*& at) {
-  const uint64_t bits = __builtin_bswap64(wire::LoadPlain<uint64_t>(at + 1));
+  const uint64_t bits = __builtin_bswap64(Load<uint64_t>(at + 1));
   at += 1 + sizeof bits;
   return std::bit_cast<double>((bits & kSignBit) != 0 ? bits ^ kSignBit
                                                       : ~bits);

@@ -123,13 +123,6 @@ Ref SharedValues(PyObject* arguments) {
   return shared;
 }
 
-Ref Copy(PyObject* value) {
-  wire::Buffer encoded;
-  EncodeValue(value, encoded);
-  const char* at = encoded.data();
-  return DecodeValue(at);
-}
-
 Ref MemoryFile(PyObject* /*nothing*/) {
   const int fd = memfd_create("millrace-job", MFD_CLOEXEC);
   return Ref(fd < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(fd));
@@ -155,7 +148,6 @@ PyMethodDef functions[] = {
     {"encode", Exported<Encode>, METH_O, nullptr},
     {"are_frozen", Exported<AreFrozen>, METH_O, nullptr},
     {"shared_values", Exported<SharedValues>, METH_VARARGS, nullptr},
-    {"copy", Exported<Copy>, METH_O, nullptr},
     {"memory_file", Exported<MemoryFile>, METH_NOARGS, nullptr},
     {"make_row", Exported<MakeRow>, METH_VARARGS, nullptr},
     {}};

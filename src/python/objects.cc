@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "program/python/wire.h"
+#include "base/unaligned.h"
 
 namespace millrace::python {
 
@@ -24,10 +24,10 @@ Ref MakeName(std::string_view utf8, const char* errors) {
   const size_t size = utf8.size();
   if (size == 0 || size > 2 * sizeof(uint64_t)) return MakeString(utf8, errors);
   const uint64_t last_mask = ~uint64_t{0} >> (-size % 8 * 8);
-  const uint64_t low = wire::LoadPlain<uint64_t>(utf8.data()) &
-                       (size > 8 ? ~uint64_t{0} : last_mask);
+  const uint64_t low =
+      Load<uint64_t>(utf8.data()) & (size > 8 ? ~uint64_t{0} : last_mask);
   const uint64_t high =
-      wire::LoadPlain<uint64_t>(utf8.data() + 8) & (size > 8 ? last_mask : 0);
+      Load<uint64_t>(utf8.data() + 8) & (size > 8 ? last_mask : 0);
   // Only in ASCII does `errors` make no difference.
   if (((low | high) & 0x8080808080808080) != 0) return MakeString(utf8, errors);
 

@@ -1,5 +1,7 @@
 #include "python/value_codec.h"
 
+#include "base/unaligned.h"
+
 namespace millrace::python {
 namespace {
 
@@ -132,8 +134,7 @@ Ref DecodeValue(const char*& at) {
       return Ref::To(Py_True);
     case kFloat:
       at += sizeof(double);
-      return Ref(
-          PyFloat_FromDouble(wire::LoadPlain<double>(at - sizeof(double))));
+      return Ref(PyFloat_FromDouble(Load<double>(at - sizeof(double))));
     case kPositive:
       return Ref(PyLong_FromLongLong(static_cast<int64_t>(TakeNumber(at))));
     case kNegative:

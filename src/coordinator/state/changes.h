@@ -18,7 +18,7 @@ namespace millrace {
 inline const std::string& JobIdOf(const JobRequest& request) {
   return request.steps(0).spec().job_id();
 }
-// If not, its workers are started with the first step's plugin.
+// If so, its workers are started with that plugin.
 inline bool StartsWithPlugin(const JobRequest& request) {
   return IsPlugin(request.steps(0).spec().program());
 }

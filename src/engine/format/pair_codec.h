@@ -18,6 +18,7 @@
 #include <cstring>
 
 #include "base/streams.h"
+#include "base/unaligned.h"
 
 namespace millrace {
 
@@ -37,18 +38,6 @@ inline constexpr size_t kPairOverhead = 16;
 inline size_t EncodedSizeBound(const Pair& pair) {
   return kPairOverhead + pair.key_size +
          (IsNumber(pair) ? 0 : pair.value_size & ~kListBit);
-}
-
-template <typename Integer>
-Integer Load(const char* at) {
-  Integer value;
-  std::memcpy(&value, at, sizeof(value));
-  return value;
-}
-
-template <typename Integer>
-void Store(char* at, Integer value) {
-  std::memcpy(at, &value, sizeof(value));
 }
 
 // The first 8 bytes of a key, padded with zeros, as a number in the same order.

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
+#include "base/unaligned.h"
 #include "millrace/records.h"
 #include "text/column_names.h"
 
@@ -69,7 +70,7 @@ absl::Status AddRows(const Chunk& chunk, const PythonStep& step,
     } else if (shape == wire::kCsvRows) {
       const MrField& all = fields[named];
       for (size_t at = 0; at < all.size; at += sizeof(MrField)) {
-        const auto cell = wire::LoadPlain<MrField>(all.data + at);
+        const auto cell = Load<MrField>(all.data + at);
         AddPadded(cell.kind, cell.data, cell.size, out);
       }
     }

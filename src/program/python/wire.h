@@ -1,5 +1,5 @@
 // What a worker and its Python interpreter say to each other. Both include this
-// file, so it uses nothing but the standard library.
+// file, so it needs no library but the standard one.
 //
 // They take turns. Each fills a shared buffer of its own with cells, and sends
 // a Signal down a pipe. The worker starts with a Greeting.
@@ -16,6 +16,7 @@
 #include <new>
 #include <string_view>
 
+#include "base/unaligned.h"
 #include "millrace/abi.h"
 
 namespace millrace::wire {
@@ -82,20 +83,13 @@ inline constexpr char kRowMark = 'r';
 // About how much is sent at a time: few turns, yet it stays in the cache.
 inline constexpr size_t kBatchBytes = 256 << 10;
 
-template <typename Plain>
-Plain LoadPlain(const char* at) {
-  Plain value;
-  std::memcpy(&value, at, sizeof value);
-  return value;
-}
-
 struct CellHead {
   uint32_t size;
   uint32_t kind;
 };
 
 struct Cell {
-  int64_t number() const { return LoadPlain<int64_t>(bytes.data()); }
+  int64_t number() const { return Load<int64_t>(bytes.data()); }
 
   std::string_view bytes;
   uint32_t kind;
@@ -192,7 +186,7 @@ class CellReader {
 
   // Requires !ended().
   Cell Next() {
-    const auto head = LoadPlain<CellHead>(at_);
+    const auto head = Load<CellHead>(at_);
     const char* const start = at_ + sizeof head;
     at_ = start + head.size;
     return {{start, head.size}, head.kind};

@@ -1,7 +1,6 @@
 from collections.abc import Iterable
-from typing import Any, NewType, TypeVar
+from typing import Any, NewType
 
-_T = TypeVar("_T")
 Link = NewType("Link", object)
 
 def connect(
@@ -35,9 +34,6 @@ def are_frozen(values: list[Any], /) -> bool:
 
 def shared_values(lists: dict[int, list[Any]], key: int, /) -> dict[int, Any] | None:
     """By index, those of lists[key] that others can change. None if it is in use."""
-
-def copy(value: _T, /) -> _T:
-    """As if it had been through a shuffle."""
 
 def memory_file() -> int:
     """As os.memfd_create, which conda's Python lacks."""

@@ -53,7 +53,7 @@ class Items(Units):
     def records(self, index: int) -> Iterable[Any]:
         start, end = (len(self._items) * i // self.count() for i in (index, index + 1))
         # A function may change its record, and a task may run again.
-        return map(_native.copy, self._items[start:end])
+        yield from _native.decode(_native.encode(self._items[start:end]))
 
 
 class Files(Source):

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from millrace._errors import Refusal as Refusal
-from millrace._errors import brief
+from millrace._errors import brief, in_python_terms
 from millrace._large_group import LargeGroup as LargeGroup
 
 unpickle_value = pickle.loads
@@ -154,8 +154,6 @@ def convert_number(
     if kind is not int and word.lstrip("+-") in ("nan", "inf", "infinity"):
         return kind(word)
     if not is_number:
-        from millrace._errors import in_python_terms
-
         problem = in_python_terms(number.removeprefix("a cell"))
         raise ValueError(f"the field {name!r}{problem}")
     if kind is int and "." in number:
